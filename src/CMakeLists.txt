@@ -19,6 +19,7 @@ add_library(
   formats/q8_0.cpp
   cpu/cpu_count.cpp
   cpu/features.cpp
+  cpu/few_outputs.cpp
   cpu/host_stream.cpp
   cpu/inputs.cpp
   cpu/lanes.cpp
@@ -40,6 +41,7 @@ add_library(
   gpu/plan_members.cpp
   gpu/plan_tensors.cpp
   gpu/staging.cpp
+  api/bare_products.cpp
   api/c_names.cpp
   api/c_products.cpp
   api/c_runtime.cpp

@@ -28,10 +28,11 @@ void multiply(const char* routine, float alpha, const ConstView& a, const ConstV
               const View& c) noexcept {
   if (a.cols == 0) alpha = 0;  // An infinite alpha must not turn the empty sum into NaN.
   // By its bits, since the calling thread may be treating subnormals as 0.
-  const bool no_product = std::bit_cast<std::uint32_t>(alpha) << 1 == 0;
-  if (c.rows == 0 || c.cols == 0 || (no_product && beta == 1)) return;
+  const auto is_zero = [](float value) { return std::bit_cast<std::uint32_t>(value) << 1 == 0; };
+  if (c.rows == 0 || c.cols == 0 || (is_zero(alpha) && beta == 1)) return;
   try {
-    runtime().matmul(a, b, c, {.alpha = alpha, .beta = beta, .c = c});
+    runtime().matmul(
+        a, b, c, is_zero(beta) ? Epilogue{alpha} : Epilogue{.alpha = alpha, .beta = beta, .c = c});
   } catch (const std::exception& error) {
     std::fprintf(stderr, "samebit: %.*s failed: %s\n", static_cast<int>(std::strcspn(routine, " ")),
                  routine, error.what());

@@ -79,14 +79,6 @@ void shift_batch(Problem& problem) {
   for (Operand* operand : row_operands(problem)) shift(operand->batch);
 }
 
-/// dᵀ = bᵀ · aᵀ, with the same products in the same order.
-void transpose(Problem& problem) {
-  for (Operand* operand : row_operands(problem)) operand->first = transposed(operand->first);
-  problem.b.first = transposed(problem.b.first);
-  std::swap(problem.a, problem.b);
-  std::swap(problem.m, problem.n);
-}
-
 }  // namespace
 
 Problem describe_product(const ConstView& a, const ConstView& b, const View& d,
@@ -169,7 +161,7 @@ void simplify(Problem& problem) {
   const Matrix& d = problem.d.first;
   const bool column_major = d.row_stride == static_cast<Index>(size_of(d.dtype));
   if (problem.n < kShort ? problem.m > problem.n : column_major && problem.m >= kShort)
-    transpose(problem);
+    problem.transpose();
 }
 
 }  // namespace samebit

@@ -1,4 +1,5 @@
 // Runtime's products: describe the problems, check their memory, find scratch, and run them.
+#include "api/bare_products.hpp"
 #include "api/describe.hpp"
 #include "api/gpu_products.hpp"
 #include "api/memory_checks.hpp"
@@ -91,6 +92,7 @@ auto sharing_members_of(const ConstView& x, std::span<const Projection> list) {
 
 void Runtime::matmul(const ConstView& a, const ConstView& b, const View& d,
                      const Epilogue& epilogue, const CallOptions& options) const {
+  if (multiply_bare(*state_, a, b, d, epilogue, options)) return;
   Problem problem = describe_product(a, b, d, epilogue, {""});
   const Call call(*this, options);
   call.check(Problems(problem), {"a", "b", "d"});

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <new>
+#include <utility>
 
 #include "core/matrix.hpp"
 #include "core/scalar.hpp"
@@ -82,6 +83,14 @@ struct Problem {
 
   [[nodiscard]] Output output(const BatchIndex& item) const {
     return {d.at(item), bias.at(item), c.at(item), gate.at(item), alpha, beta, activation, d_rows};
+  }
+
+  /// dᵀ = bᵀ · aᵀ, with the same products in the same order. It takes no weights or row lists.
+  void transpose() {
+    for (Operand* operand : {&a, &b, &d, &bias, &c, &gate})
+      operand->first = transposed(operand->first);
+    std::swap(a, b);
+    std::swap(m, n);
   }
 };
 

@@ -25,4 +25,8 @@ struct Probe {
 std::vector<Probe> probe_features();
 std::string read_cpu_name();
 
+/// A tile that streams this many panels of weights, or more, does best to leave fetching them to
+/// the hardware. It is 0 if there is no such number.
+int read_unaided_streams();
+
 }  // namespace samebit::cpu

@@ -51,4 +51,6 @@ std::string read_cpu_name() { return "AArch64"; }
 
 #endif
 
+int read_unaided_streams() { return 0; }
+
 }  // namespace samebit::cpu

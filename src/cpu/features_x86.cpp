@@ -50,4 +50,13 @@ std::string read_cpu_name() {
   return reinterpret_cast<const char*>(text.data());
 }
 
+int read_unaided_streams() {
+  // AMD's family 19h is Zen 3, and with AVX-512 Zen 4. Zen 5 and Intel's Skylake gain from our
+  // help.
+  const unsigned signature = cpuid(1).eax;
+  const unsigned family = (signature >> 8 & 0xF) + (signature >> 20 & 0xFF);
+  if (cpuid(0).ebx != signature_AMD_ebx || family != 0x19) return 0;
+  return cpuid(7).ebx & bit_AVX512F ? 1 : 4;
+}
+
 }  // namespace samebit::cpu

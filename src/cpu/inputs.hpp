@@ -15,9 +15,10 @@ void prepare_inputs(const Lane& lane, const Problem& problem, const Matrix& a, F
 /// Brings input rows to the tiles of one task, from each Place.
 class InputFeed {
  public:
-  /// `buffer` is the worker's area for inputs.
-  InputFeed(const Task& task, const BatchIndex& item, std::byte* buffer)
-      : task_(task), a_(task.problem.a.at(item)), buffer_(buffer) {}
+  InputFeed(const Task& task, const BatchIndex& item)
+      : task_(task),
+        a_(task.problem.a.at(item)),
+        buffer_(task.scratch + task.sizes.sums + task.sizes.weights) {}
 
   /// The chunk at `k` of some of the task's own rows. Sets the tile's strides to suit.
   const std::byte* feed(Index row, Index rows, Index k, Tile& tile) const;

@@ -27,14 +27,18 @@ struct Panels {
   Index panel_stride;
 };
 
-/// Transposing kernels fetch this many streams. The others fetch one for each panel of their tile.
-inline constexpr int kTransposingStreams = 4;
+/// Kernels for floats whose n is contiguous fetch in steps of this many k.
+inline constexpr int kFetchStep = 8;
 
-/// What a kernel fetches into the cache while it works. It may run past the weights.
+/// What a kernel fetches into the cache while it works. It may run past the operands. Transposing
+/// kernels fetch a stream for each column of their tile, and the others one for each panel.
 struct Ahead {
   std::uintptr_t address;
   std::uintptr_t bytes;  ///< Of each stream, in each tile that is a whole chunk deep.
   std::uintptr_t gap;    ///< Between streams.
+  /// Floats with n contiguous only: if not 0, a stream skips `skip` bytes after so many steps.
+  std::uintptr_t run_steps;
+  std::uintptr_t skip;
 };
 
 /// The work of a tile kernel: `out = sums + x · w` over at most one chunk, `count` times.
@@ -94,6 +98,14 @@ struct FormatKernels {
   const Family* expanded;
 };
 
+/// `count` rows of an operand, where each panel holds one k of as many different chunks.
+struct Chunks {
+  const float* data;
+  Index count;
+  Index stride;  ///< Floats between rows.
+  Index k_stride;
+};
+
 struct Tiles {
   /// As top_of, for one chunk that is padded with zeros to whole blocks.
   float (*top)(const float* x, int depth, float so_far);
@@ -103,12 +115,12 @@ struct Tiles {
   /// Packs `records` from each of a whole panel's stored rows, which are `stride` apart.
   void (*interleave)(const Geometry& geometry, const std::byte* rows, Index stride, int records,
                      std::byte* packed);
+  /// Takes each chunk's sum `depth` k further. `parts` has a panel for each pair of rows.
+  void (*multiply_chunks)(const Chunks& x, const Chunks& w, int depth, float* parts);
   /// By format. The float ones also take a plain matrix whose n is contiguous.
   FormatKernels formats[kFormatCount];
   /// By type, for a plain matrix whose k is contiguous.
   const Family* transposing[3];
-  /// A tile that reads this many panels side by side does best to fetch nothing ahead.
-  int unaided_streams;
 };
 
 enum Features : unsigned {

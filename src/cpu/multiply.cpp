@@ -12,6 +12,7 @@
 #include "cpu/inputs.hpp"
 #include "cpu/lanes/portable.hpp"
 #include "cpu/plan.hpp"
+#include "cpu/small_products.hpp"
 #include "cpu/task.hpp"
 
 namespace samebit::cpu {
@@ -35,6 +36,27 @@ struct Part {
   Grid grid;
   Index first_task;
 };
+
+/// Runs the transpose of a task, whose one panel of packed f32 is a plain matrix.
+void run_swapped(const Task& task) {
+  Problem problem = task.problem;
+  const WeightMatrix& weights = *std::exchange(problem.weights, nullptr);
+  problem.b.first = {const_cast<std::byte*>(weights.data), Index{kPanel} * 4, 4, DType::f32};
+  problem.b.used = true;
+  problem.transpose();
+  const Window& window = task.window;
+  run_nest({task.lane,
+            problem,
+            {Source::transposing, Form::floats, Place::in_place},
+            {window.col, window.cols, window.row, window.rows},
+            0,
+            1,
+            nullptr,
+            0,
+            task.scratch,
+            task.sizes},
+           {});
+}
 
 class Slab {
  public:
@@ -165,15 +187,19 @@ class Slab {
                  problem.items(),
                  nullptr,
                  part.rows * kInputBytes,
-                 scratch_ + layout_.shared_bytes + worker * layout_.worker_bytes};
+                 scratch_ + layout_.shared_bytes + worker * layout_.worker_bytes,
+                 worker_sizes(problem)};
     if (grid.tasks() > 1) task.narrow(grid, number - part.first_task);
     if (part.plan.place == Place::shared) {
       task.inputs = scratch_ + part.inputs + (task.window.row - part.row) * kInputBytes;
     }
     if (run_small_products(task)) return;
+    if (part.plan.source == Source::swapped) return run_swapped(task);
     for (Index i = task.first_item; i < task.end_item; ++i) {
       if (part.plan.source == Source::portable) {
         portable::multiply(problem, problem.item(i), task.window);
+      } else if (part.plan.source == Source::chunks) {
+        run_few_outputs(task, problem.item(i));
       } else {
         run_nest(task, problem.item(i));
       }
@@ -190,7 +216,7 @@ class Slab {
 };
 
 /// A short cut for a call whose work takes less time than planning a slab would.
-bool multiply_small(const Context& context, const Problem& problem) {
+bool multiply_at_once(const Context& context, const Problem& problem) {
   if (problem.empty() || problem.m > kStagedRows) return problem.empty();
   const Task task = {context.lane,
                      problem,
@@ -200,7 +226,8 @@ bool multiply_small(const Context& context, const Problem& problem) {
                      problem.items(),
                      nullptr,
                      0,
-                     nullptr};
+                     nullptr,
+                     {}};
   const StandardFloatMode mode;
   return run_small_products(task);
 }
@@ -227,7 +254,8 @@ ScratchLayout lay_out_scratch(const Problems& problems, int workers) {
 
 void multiply(const Context& context, const Problems& problems, const ScratchLayout& layout,
               std::byte* scratch) {
-  if (problems.size() == 1 && layout.workers == 1 && multiply_small(context, *problems[0])) return;
+  if (problems.size() == 1 && layout.workers == 1 && multiply_at_once(context, *problems[0]))
+    return;
   Slab slab(context, problems, layout, scratch + (-reinterpret_cast<std::uintptr_t>(scratch) & 63));
   for (std::size_t i = 0; i < problems.size();) i += slab.add_run(i);
   slab.run();

@@ -14,6 +14,8 @@ namespace {
 /// The most rows for which staging a plain matrix costs more than it saves.
 constexpr Index kSweptRows = 12;
 constexpr Index kTransposingRows = 8;
+/// The most packed columns for which transposing the input costs less than padding them.
+constexpr Index kSwappedColumns = 4;
 /// The most bytes that a chunk of a matrix may span for tiles to read it where it lies.
 constexpr Index kInPlaceSpan = 96 << 10;
 /// Weights that many tiles read must fit in L1 too.
@@ -28,9 +30,28 @@ Index chunk_span(const Problem& problem, Index stride) {
   return std::abs(stride) * std::min<Index>(problem.k - 1, kChunk);
 }
 
+/// Whether each of `count` rows is one run through k, or all of them together are.
+bool runs_through_k(const Matrix& rows, Index count) {
+  const auto size = static_cast<Index>(size_of(rows.dtype));
+  return rows.col_stride == size || (rows.row_stride == size && rows.col_stride == count * size);
+}
+
 Source choose_source(const Problem& problem) {
-  if (problem.weights) return problem.weights->packed ? Source::packed : Source::borrowed;
+  if (problem.weights) {
+    if (!problem.weights->packed) return Source::borrowed;
+    const bool narrow = problem.n <= kSwappedColumns && problem.m >= kPanel &&
+                        problem.weights->format == Format::f32;
+    return narrow && problem.a.first.col_stride == element_size(problem.a) && !problem.a_rows &&
+                   !problem.d_rows
+               ? Source::swapped
+               : Source::packed;
+  }
   const Matrix& b = problem.b.first;
+  if (problem.k >= kFewestChunks * kChunk && std::max(problem.m, problem.n) < kNarrowest &&
+      !problem.a_rows && runs_through_k(problem.a.first, problem.m) &&
+      runs_through_k(transposed(b), problem.n)) {
+    return Source::chunks;
+  }
   if (b.col_stride == element_size(problem.b)) {
     if (chunk_span(problem, b.row_stride) <=
         (problem.m <= 2 * kSweptRows ? kInPlaceSpan : kL1Bytes)) {
@@ -105,7 +126,8 @@ Plan make_plan(const Lane& lane, const Problem& problem, Index shared_bytes, int
   const Form form = is_float(format)       ? Form::floats
                     : format == Format::i8 ? Form::rows
                                            : Form::blocks;
-  if (form == Form::floats && reads_in_place(problem, source)) {
+  if (source == Source::swapped || source == Source::chunks ||
+      (form == Form::floats && reads_in_place(problem, source))) {
     return {source, form, Place::in_place};
   }
 

@@ -15,6 +15,8 @@ enum class Source : std::uint8_t {
   in_place,     ///< From a small matrix whose n is contiguous.
   swept,        ///< From a large one, for few rows: along its rows, a few at a time.
   transposing,  ///< From a matrix whose k is contiguous, for few rows.
+  swapped,      ///< From the input: it is transposed, and a few packed columns of f32 are the rows.
+  chunks,       ///< There are few outputs, so vectors run across chunks, and not through tiles.
 };
 
 /// The form in which tiles take their input rows.
@@ -61,9 +63,14 @@ inline constexpr Index kRowBlock = 240;
 /// The more there are, the less often each operand is read or staged.
 inline constexpr Index kColumnBlock = 1024;
 inline constexpr Index kStagedRows = 1056;
+/// Few rows take this many columns, so that all they read stays in L2.
+inline constexpr Index kNarrowBlock = kColumnBlock / 4;
 
 /// The bytes that streams of weights fetch ahead, all together: enough to cover memory's latency.
 inline constexpr Index kStreamLead = 8192;
+
+/// The fewest whole chunks for Source::chunks: as many as any lane transposes at once.
+inline constexpr Index kFewestChunks = 8;
 
 /// The widest tile.
 inline constexpr Index kWidest = kNarrowest << (kWidths - 1);

@@ -1,11 +1,10 @@
-// Products of one chunk, whose operands tiles can use where they lie. They may take a hundred
-// cycles each, so one kernel call walks through several of a batch.
+#include "cpu/small_products.hpp"
+
 #include <algorithm>
 #include <array>
 #include <bit>
 
 #include "cpu/strips.hpp"
-#include "cpu/task.hpp"
 
 namespace samebit::cpu {
 
@@ -14,7 +13,6 @@ namespace {
 /// What the tiles of some products fetch of the next ones: by turns, a share of a and a share of b.
 class NextFactors {
  public:
-  NextFactors() = default;
   NextFactors(const Problem& problem, const Strip& strip, Index cols, Index together) {
     const Index turns = std::max<Index>(1, ceil_div(cols, strip.width) * strip.tiles / 2);
     panels_ = ceil_div(strip.width, kPanel);
@@ -45,81 +43,125 @@ class NextFactors {
   unsigned turn_ = 0;
 };
 
+/// The tiles of all products that have one shape and one layout.
+class Cover {
+ public:
+  Cover(const Tiles& tiles, const SmallProduct& like)
+      : family_(*tiles.formats[static_cast<int>(like.b.dtype)].direct),
+        m_(like.m),
+        n_(like.n),
+        widest_(n_ & -narrowest(family_)) {
+    tile.bias = nullptr;
+    tile.begun = tile.sums = nullptr;
+    tile.sums_step = tile.sums_panel_stride = 0;
+    tile.x_stride = like.a.row_stride;
+    tile.x_transposed = like.a.col_stride == 4 ? 0 : like.a.col_stride;
+    tile.w_stride = like.b.row_stride;
+    tile.w_panel_stride = kPanel * like.b.col_stride;
+    tile.depth = static_cast<int>(like.k);
+    tile.last = true;
+  }
+
+  [[nodiscard]] bool fits() const { return widest_ > 0; }
+
+  [[nodiscard]] Strip strip_for(Index cols) const {
+    return {family_, m_, std::min<Index>(widest_, std::bit_ceil<std::uint64_t>(cols))};
+  }
+
+  /// Calls `body(strip, first column)`. A last strip that would pass the edge is moved back, and
+  /// computes some outputs again.
+  template <class Body>
+  void for_each_strip(const Body& body) const {
+    for (Index col = 0; col < n_;) {
+      const Strip strip = strip_for(n_ - col);
+      col = std::min(col, n_ - strip.width);
+      body(strip, col);
+      col += strip.width;
+    }
+  }
+
+  void run(TileKernel kernel, const SmallProduct& product, Index row, Index col) {
+    tile.x = address(product.a, row, 0);
+    tile.w = address(product.b, 0, col);
+    tile.out = as_panels(product.d, row, col);
+    kernel(tile);
+  }
+
+  Tile tile;  ///< Zeroing all of it would take as long as a product.
+
+ private:
+  const Family& family_;
+  Index m_;
+  Index n_;
+  Index widest_;
+};
+
+SmallProduct product_at(const Task& task, const BatchIndex& item) {
+  const Problem& problem = task.problem;
+  const Window& window = task.window;
+  return {from(problem.a.at(item), window.row, 0),
+          from(problem.b.at(item), 0, window.col),
+          from(problem.d.at(item), window.row, window.col),
+          window.rows,
+          window.cols,
+          problem.k};
+}
+
+/// Products may take a hundred cycles each, so one kernel call walks through several of them.
+bool run_batch(const Task& task, const SmallProduct& like) {
+  const Problem& problem = task.problem;
+  Cover cover(*task.lane.tiles, like);
+  if (!cover.fits()) return false;
+  cover.tile.x_step = problem.a.batch[2];
+  cover.tile.w_step = problem.b.batch[2];
+  cover.tile.out_step = problem.d.batch[2] / 4;
+
+  // Products that are walked together must stay in L1 until their last tile.
+  const bool strided = !problem.a.indirect && !problem.b.indirect && !problem.d.indirect;
+  const Index together = strided ? 1 + 2560 / ((like.m + like.n) * like.k + like.m * like.n) : 1;
+  NextFactors next(problem, cover.strip_for(like.n), like.n, together);
+  for (Index number = task.first_item; number < task.end_item; number += cover.tile.count) {
+    const BatchIndex item = problem.item(number);
+    const SmallProduct product = product_at(task, item);
+    cover.tile.count = std::min({together, task.end_item - number, problem.batch[2] - item[2]});
+    next.begin(problem, problem.item(std::min(number + cover.tile.count, task.end_item - 1)));
+    cover.for_each_strip([&](const Strip& strip, Index col) {
+      strip.for_each_tile([&](TileKernel kernel, Index row, int /*height*/) {
+        cover.tile.ahead = next.take();
+        cover.run(kernel, product, row, col);
+      });
+    });
+  }
+  return true;
+}
+
 }  // namespace
+
+bool multiply_small(const Tiles& tiles, const SmallProduct& product) {
+  Cover cover(tiles, product);
+  if (!cover.fits()) return false;
+  cover.tile.w_step = 0;
+  cover.tile.ahead = {reinterpret_cast<std::uintptr_t>(product.b.data), 0, 0, 0, 0};
+  cover.for_each_strip([&](const Strip& strip, Index col) {
+    strip.for_each_run([&](TileKernel kernel, Index row, int height, int count) {
+      cover.tile.count = count;
+      cover.tile.x_step = height * product.a.row_stride;
+      cover.tile.out_step = height * product.d.row_stride / 4;
+      cover.run(kernel, product, row, col);
+    });
+  });
+  return true;
+}
 
 bool run_small_products(const Task& task) {
   const Problem& problem = task.problem;
-  const Window& window = task.window;
   if (task.plan.source != Source::in_place || task.plan.place != Place::in_place ||
       problem.k > kChunk || problem.bias.used || !stores_directly(problem)) {
     return false;
   }
-  const Family& family = *task.lane.tiles->formats[static_cast<int>(problem.b.first.dtype)].direct;
-  // A last strip that would pass the edge is moved back, and computes some outputs again.
-  const Index widest = window.cols & -narrowest(family);
-  if (widest == 0) return false;
-  const auto strip_for = [&](Index cols) {
-    return Strip(family, window.rows, std::min<Index>(widest, std::bit_ceil<std::uint64_t>(cols)));
-  };
-
-  // Products that are walked together must stay in L1 until their last tile.
-  const bool strided = !problem.a.indirect && !problem.b.indirect && !problem.d.indirect;
-  const Index elements = (window.rows + window.cols) * problem.k + window.rows * window.cols;
-  const Index together = strided && task.end_item - task.first_item > 1 ? 1 + 2560 / elements : 1;
-  const bool fetches = task.end_item - task.first_item > 1;
-  NextFactors next;
-  if (fetches) next = {problem, strip_for(window.cols), window.cols, together};
-
-  Tile tile;  // Zeroing all of it would take as long as a product.
-  tile.bias = nullptr;
-  tile.begun = tile.sums = nullptr;
-  tile.sums_step = tile.sums_panel_stride = 0;
-  tile.x_stride = problem.a.first.row_stride;
-  tile.x_transposed = problem.a.first.col_stride == 4 ? 0 : problem.a.first.col_stride;
-  tile.w_stride = problem.b.first.row_stride;
-  tile.w_panel_stride = kPanel * problem.b.first.col_stride;
-  tile.depth = static_cast<int>(problem.k);
-  tile.last = true;
-  for (Index number = task.first_item; number < task.end_item;) {
-    const BatchIndex item = problem.item(number);
-    const Index items = std::min({together, task.end_item - number, problem.batch[2] - item[2]});
-    const Matrix a = from(problem.a.at(item), window.row, 0);
-    const Matrix b = from(problem.b.at(item), 0, window.col);
-    const Matrix d = from(problem.d.at(item), window.row, window.col);
-    if (fetches) next.begin(problem, problem.item(std::min(number + items, task.end_item - 1)));
-    for (Index col = 0; col < window.cols;) {
-      const Strip strip = strip_for(window.cols - col);
-      col = std::min(col, window.cols - strip.width);
-      tile.ahead = {reinterpret_cast<std::uintptr_t>(b.data), 0, 0};
-      const auto run = [&](TileKernel kernel, Index row) {
-        tile.x = address(a, row, 0);
-        tile.w = address(b, 0, col);
-        tile.out = as_panels(d, row, col);
-        kernel(tile);
-      };
-      if (fetches) {
-        tile.count = items;
-        tile.x_step = problem.a.batch[2];
-        tile.w_step = problem.b.batch[2];
-        tile.out_step = problem.d.batch[2] / 4;
-        strip.for_each_tile([&](TileKernel kernel, Index row, int /*height*/) {
-          tile.ahead = next.take();
-          run(kernel, row);
-        });
-      } else {
-        strip.for_each_run([&](TileKernel kernel, Index row, int height, int count) {
-          tile.count = count;
-          tile.x_step = height * a.row_stride;
-          tile.w_step = 0;
-          tile.out_step = height * d.row_stride / 4;
-          run(kernel, row);
-        });
-      }
-      col += strip.width;
-    }
-    number += items;
-  }
-  return true;
+  const SmallProduct first = product_at(task, problem.item(task.first_item));
+  return task.end_item - task.first_item > 1 ? run_batch(task, first)
+                                             : multiply_small(*task.lane.tiles, first);
 }
 
 }  // namespace samebit::cpu

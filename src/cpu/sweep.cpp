@@ -36,11 +36,10 @@ void run_sweep(const Task& task, const BatchIndex& item, Index first, Index end)
   const Matrix b = problem.b.at(item);
   const Index rows = task.window.rows;
   const int pass = depth_of_pass(b, rows);
-  const WorkerSizes sizes = worker_sizes(problem);
-  const InputFeed inputs(task, item, task.scratch + sizes.sums + sizes.weights);
-  const WeightFeed weights(task, item, Source::swept, nullptr);
+  const InputFeed inputs(task, item);
+  const WeightFeed weights(task, item, Source::swept);
   const Strip strip(weights.family(), rows, kWidest);
-  const Index block = std::min(std::min(sizes.sums / 8, kMostSums) / rows / kWidest * kWidest,
+  const Index block = std::min(std::min(task.sizes.sums / 8, kMostSums) / rows / kWidest * kWidest,
                                kLongestRun / b.col_stride);
   const Panels sums = {reinterpret_cast<float*>(task.scratch), kPanel, rows * kPanel};
   float* const begun = sums.data + rows * block;

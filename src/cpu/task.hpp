@@ -21,8 +21,8 @@ struct Task {
   /// With Place::shared, the first chunk of the window's first row, and the bytes between chunks.
   const std::byte* inputs;
   Index chunk_stride;
-  /// As much as worker_sizes() asks for.
   std::byte* scratch;
+  WorkerSizes sizes;  ///< Of its areas, in order.
 
   /// Makes this task number `i` of those that `grid` cuts it into. It starts at column 0 and item
   /// 0.
@@ -42,10 +42,10 @@ struct Task {
 /// The loop nest. It computes one product's window.
 void run_nest(const Task& task, const BatchIndex& item);
 
+/// Computes all of one product, for Source::chunks.
+void run_few_outputs(const Task& task, const BatchIndex& item);
+
 /// Computes the task's rows in columns `first` to `end`, a multiple of kWidest, for Source::swept.
 void run_sweep(const Task& task, const BatchIndex& item, Index first, Index end);
-
-/// Runs the whole task, if its products are small and plain enough to need nothing but tiles.
-bool run_small_products(const Task& task);
 
 }  // namespace samebit::cpu

@@ -1,5 +1,6 @@
 #include "cpu/weight_feed.hpp"
 
+#include "cpu/features.hpp"
 #include "cpu/packing.hpp"
 #include "formats/format.hpp"
 
@@ -14,13 +15,13 @@ constexpr Index kStreamedRows = 12;
 
 }  // namespace
 
-WeightFeed::WeightFeed(const Task& task, const BatchIndex& item, Source source, std::byte* buffer)
+WeightFeed::WeightFeed(const Task& task, const BatchIndex& item, Source source)
     : lane_(task.lane),
       problem_(task.problem),
       source_(source),
       streams_(source == Source::borrowed || source == Source::transposing ||
                (source == Source::packed && task.window.rows <= kStreamedRows)),
-      buffer_(buffer),
+      buffer_(task.scratch + task.sizes.sums),
       b_(problem_.b.at(item)) {
   const Tiles& tiles = *lane_.tiles;
   if (!problem_.weights) {
@@ -38,13 +39,31 @@ WeightFeed::WeightFeed(const Task& task, const BatchIndex& item, Source source, 
   chunk_bytes_ = kChunk / geometry.weights * geometry.bytes;
 }
 
-void WeightFeed::begin_chunk(Spot first, Index cols, int depth) {
+void WeightFeed::begin_chunk(Spot first, Index cols, int depth, Spot next) {
   if (source_ != Source::staged) return;
   staged_col_ = first.col;
   const Panels to = {reinterpret_cast<float*>(buffer_), kPanel, Index{depth} * kPanel};
   // Tiles read to the end of a panel, where stale subnormals would slow some CPUs.
   if (cols % kPanel) std::fill_n(to.data + cols / kPanel * to.panel_stride, to.panel_stride, 0.0F);
   lane_.widen(from(b_, first.k, first.col), depth, cols, to);
+
+  // A small matrix is likely in a cache, and a wide block leaves no room in L2 for the next.
+  const auto size = static_cast<Index>(size_of(b_.dtype));
+  staged_cols_ = cols;
+  next_ = {};
+  if (problem_.k * problem_.n * size < kCached || cols > kNarrowBlock) return;
+  const Index next_depth = depth_at(next.k, problem_.k);
+  const std::byte* start = address(b_, next.k, next.col);
+  if (b_.col_stride == size) next_ = {start, next_depth, cols * size, b_.row_stride};
+  if (b_.row_stride == size) next_ = {start, cols, next_depth * size, b_.col_stride};
+}
+
+/// Each strip fetches its share of the runs, so that staging does not wait for memory.
+void WeightFeed::fetch_source(const Strip& strip, Spot spot, Tile& tile) const {
+  Stripes runs = next_;
+  runs.start += next_.count * (spot.col - staged_col_) / staged_cols_ * next_.pitch;
+  runs.count = ceil_div(next_.count * strip.width, staged_cols_);
+  tile.ahead = ahead(runs, strip, tile.depth);
 }
 
 void WeightFeed::feed(const Strip& strip, Spot spot, Spot next, Tile& tile) const {
@@ -70,6 +89,7 @@ void WeightFeed::feed(const Strip& strip, Spot spot, Spot next, Tile& tile) cons
       tile.w = buffer_ + offset(spot.col);
       tile.w_stride = Index{kPanel} * 4;
       tile.w_panel_stride = bytes;
+      if (next_.count > 0) return fetch_source(strip, spot, tile);
       tile.ahead = ahead(buffer_, next.k == spot.k && next.col > spot.col ? offset(next.col) : 0,
                          bytes, bytes);
       break;
@@ -77,13 +97,10 @@ void WeightFeed::feed(const Strip& strip, Spot spot, Spot next, Tile& tile) cons
     case Source::transposing: {
       tile.w = address(b_, spot.k, spot.col);
       tile.w_stride = b_.col_stride;
-      // As for borrowed rows, if these too leave no gaps.
-      const Index rows = strip.width / kTransposingStreams;
-      const bool dense = b_.col_stride == problem_.k * b_.row_stride;
-      tile.ahead = dense ? ahead(address(b_, 0, spot.col),
-                                 strip.width * b_.col_stride + spot.k * rows * b_.row_stride,
-                                 kChunk * rows * b_.row_stride, rows * b_.col_stride)
-                         : ahead(tile.w, 0, 0, 0);
+      // Each row is a stream, which is fetched at least one strip ahead.
+      const Index strips = ceil_div(kStreamLead, strip.width * problem_.k * b_.row_stride);
+      tile.ahead = ahead(tile.w, strips * strip.width * b_.col_stride + 0, kChunk * b_.row_stride,
+                         b_.col_stride + 0);
       break;
     }
     default:
@@ -97,6 +114,15 @@ void WeightFeed::feed(const Strip& strip, Spot spot, Spot next, Tile& tile) cons
   if (expand_) expand(strip, tile);
 }
 
+/// The hardware keeps up only with loads that come in order, and quickly.
+bool WeightFeed::unaided(const Strip& strip, Index panels) const {
+  static const int fewest0 = read_unaided_streams();
+  const int fewest = fewest0;
+  return fewest > 0 && panels >= fewest && strip.tiles == 1 &&
+         strip.height <= std::min<Index>(4, chunk_bytes_ / 64) &&
+         problem_.weights->format != Format::q6_k;
+}
+
 void WeightFeed::feed_packed(const Strip& strip, Spot spot, Spot next, Tile& tile) const {
   const WeightMatrix& weights = *problem_.weights;
   const auto offset = [&](Spot at) {
@@ -108,8 +134,8 @@ void WeightFeed::feed_packed(const Strip& strip, Spot spot, Spot next, Tile& til
   tile.w_panel_stride = weights.stride;
   tile.column_scales = weights.data + spot.col / kPanel * weights.stride;
   const Index panels = ceil_div(strip.width, kPanel);
-  if (panels >= lane_.tiles->unaided_streams && strip.tiles == 1) {
-    tile.ahead = ahead(tile.w, 0, 0, 0);
+  if (unaided(strip, panels)) {
+    tile.ahead = ahead(tile.w, 0, chunk_bytes_ * kPanel, weights.stride);
     return;
   }
   // A strip that runs through all of k reads each panel as a stream. One panel leads straight into

@@ -1,6 +1,7 @@
 // Bringing weights to the tiles of one task, from each Source.
 #pragma once
 
+#include "cpu/ahead.hpp"
 #include "cpu/strips.hpp"
 #include "cpu/task.hpp"
 
@@ -12,16 +13,9 @@ struct Spot {
   Index k;
 };
 
-/// `base + offset` need not be a valid address.
-inline Ahead ahead(const std::byte* base, Index offset, Index bytes, Index gap) {
-  return {reinterpret_cast<std::uintptr_t>(base) + offset, static_cast<std::uintptr_t>(bytes),
-          static_cast<std::uintptr_t>(gap)};
-}
-
 class WeightFeed {
  public:
-  /// `buffer` is the worker's area for weights.
-  WeightFeed(const Task& task, const BatchIndex& item, Source source, std::byte* buffer);
+  WeightFeed(const Task& task, const BatchIndex& item, Source source);
 
   [[nodiscard]] const Family& family() const { return *family_; }
 
@@ -41,13 +35,15 @@ class WeightFeed {
     return problem_.weights ? width / kPanel * problem_.weights->stride : width * b_.col_stride;
   }
 
-  /// Call it before the strips of each chunk of each block of columns.
-  void begin_chunk(Spot first, Index cols, int depth);
+  /// Call it before the strips of each chunk of each block of columns, with the one after.
+  void begin_chunk(Spot first, Index cols, int depth, Spot next);
 
   /// Points `tile` at the weights of the strip at `spot`, and at those of the one after it.
   void feed(const Strip& strip, Spot spot, Spot next, Tile& tile) const;
 
  private:
+  [[nodiscard]] bool unaided(const Strip& strip, Index panels) const;
+  void fetch_source(const Strip& strip, Spot spot, Tile& tile) const;
   void feed_packed(const Strip& strip, Spot spot, Spot next, Tile& tile) const;
   void pack_borrowed(const Strip& strip, Spot spot, Tile& tile) const;
   void expand(const Strip& strip, Tile& tile) const;
@@ -63,6 +59,8 @@ class WeightFeed {
   Index prefix_ = 0;       ///< Bytes before a stored row's first chunk.
   Index chunk_bytes_ = 0;  ///< Bytes in one chunk of a stored row.
   Index staged_col_ = 0;
+  Index staged_cols_ = 0;
+  Stripes next_ = {};  ///< What will be staged next, if tiles should fetch it.
 };
 
 }  // namespace samebit::cpu

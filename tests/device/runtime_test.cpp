@@ -69,6 +69,9 @@ TEST_P(Runtimes, CountTheirOwnCallsBytesAndTime) {
   EXPECT_EQ(staged.calls, 2);
   EXPECT_EQ(staged.bytes_to_device - resident.bytes_to_device, on_gpu() ? 1024 : 0);
   EXPECT_EQ(staged.bytes_from_device - resident.bytes_from_device, on_gpu() ? 512 : 0);
+
+  runtime().matmul(corner(a, 4, 4), corner(a, 4, 16), Array(4, 16));
+  EXPECT_EQ(runtime().counters().calls, 3);
 }
 
 TEST_P(Runtimes, RefuseWhatLeavesItsTensorAndWriteNothing) {

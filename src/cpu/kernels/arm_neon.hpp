@@ -69,8 +69,8 @@ struct Neon : Vectors<Neon, 4> {
 
   SAMEBIT_INLINE static void store_codes(std::int8_t* p, const F (&codes)[8]) {
     const auto halves = [&](int i) SAMEBIT_INLINE_LAMBDA {
-      return as<int8x16_t>(vuzp1q_s16(as<int16x8_t>(vcvtq_s32_f32(codes[i])),
-                                      as<int16x8_t>(vcvtq_s32_f32(codes[i + 1]))));
+      return as<int8x16_t>(vuzp1q_s16(as<int16x8_t>(vcvtnq_s32_f32(codes[i])),
+                                      as<int16x8_t>(vcvtnq_s32_f32(codes[i + 1]))));
     };
     store(p, vuzp1q_s8(halves(0), halves(2)));
     store(p + 16, vuzp1q_s8(halves(4), halves(6)));

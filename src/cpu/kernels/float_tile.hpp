@@ -28,7 +28,7 @@ template <class V, DType T>
 struct Contiguous {
   using F = typename V::F;
   template <int R, int C>
-  using Ahead = Prefetcher<V, (C * V::kWidth + kPanel - 1) / kPanel, kChunk / 8, R <= 4>;
+  using Ahead = Prefetcher<V, (C * V::kWidth + kPanel - 1) / kPanel, kChunk / kFetchStep, R <= 4>;
 
   template <int R, int C>
   SAMEBIT_INLINE static void chunk(const Tile& tile, const std::byte* x, const std::byte* w,
@@ -47,12 +47,17 @@ struct Contiguous {
                                    F (&part)[R][C]) {
     const Index w_stride = tile.w_stride;
     const Index panel_stride = tile.w_panel_stride;
-    const auto step = [&]() SAMEBIT_INLINE_LAMBDA {
+    constexpr int kSize = V::template kSize<T>;
+    // The weights of such a tile outgrow a 32 KiB L1, and Intel's cores stall on each line from L2.
+    constexpr bool kOutgrows = V::kWidth == kPanel && R >= 4 && C * kSize >= 8;
+    const auto step = [&](bool fetches) SAMEBIT_INLINE_LAMBDA {
       F weights[C];
       SAMEBIT_UNROLL
       for (int c = 0; c < C; ++c) {
-        weights[c] = V::template load_floats<T>(
-            w + V::column(c * V::kWidth, panel_stride, V::template kSize<T>));
+        const std::byte* from = w + V::column(c * V::kWidth, panel_stride, kSize);
+        weights[c] = V::template load_floats<T>(from);
+        if (fetches)
+          V::template fetch<true>(reinterpret_cast<std::uintptr_t>(from) + 8 * kPanel * 4);
       }
       add_products<V>(x, row_stride, weights, part);
       x += k_stride;
@@ -60,14 +65,14 @@ struct Contiguous {
       if constexpr (V::kWidth == kPanel) w = V::hidden(w);  // Each vector has its own address.
     };
     const unsigned depth = tile.depth;
-    for (unsigned left = depth / 8; left > 0; --left) {
-      ahead.template fetch<2 * V::template kSize<T>>();
-      ahead.advance();
+    for (unsigned left = depth / kFetchStep; left > 0; --left) {
+      ahead.template fetch<2 * kSize>();
+      ahead.advance_in_runs();
       SAMEBIT_UNROLL
-      for (int k = 0; k < 8; ++k) step();
+      for (int k = 0; k < kFetchStep; ++k) step(kOutgrows && k * kSize % 4 == 0);
     }
     SAMEBIT_LOOP
-    for (unsigned left = depth % 8; left > 0; --left) step();
+    for (unsigned left = depth % kFetchStep; left > 0; --left) step(false);
   }
 };
 
@@ -75,39 +80,58 @@ struct Contiguous {
 template <class V, DType T>
 struct Transposing {
   using F = typename V::F;
-  static constexpr int kStep = V::template kTransposed<T>;
+  using U = typename V::U;
+  static constexpr int kStep = V::template kTransposed<T>;  ///< The k in 16 bytes.
   static constexpr int kSize = V::template kSize<T>;
 
   template <int R, int C>
-  using Ahead = Prefetcher<V, kTransposingStreams, kChunk / kStep>;
+  using Ahead = Prefetcher<V, C * V::kWidth, kChunk / kStep, false>;
 
   template <int R, int C>
   SAMEBIT_INLINE static void chunk(const Tile& tile, const std::byte* x, const std::byte* w,
                                    Ahead<R, C>& ahead, F (&part)[R][C]) {
     const Index x_stride = tile.x_stride;
+    const Index k_stride = tile.x_transposed != 0 ? tile.x_transposed : 4;
     const Index w_stride = tile.w_stride;
-
-    const auto step = [&](int k, const auto& weights_of) SAMEBIT_INLINE_LAMBDA {
+    const auto rows_of = [&](int c) SAMEBIT_INLINE_LAMBDA { return w + c * V::kWidth * w_stride; };
+    const auto step = [&](const auto& weights_of) SAMEBIT_INLINE_LAMBDA {
       F weights[C];
       SAMEBIT_UNROLL
       for (int c = 0; c < C; ++c) weights[c] = weights_of(c);
-      add_products<V>(x + 4 * k, x_stride, weights, part);
+      add_products<V>(x, x_stride, weights, part);
+      x = V::hidden(x + k_stride);
     };
-    const int depth = tile.depth;
-    for (int left = depth / kStep; left > 0; --left, x += 4 * kStep, w += 16) {
-      ahead.template fetch<(C * V::kWidth + kPanel - 1) / kPanel>();
-      ahead.advance();
-      typename V::U words[C][4];
+
+    for (int left = tile.depth / kStep; left > 0;) {
+      // Rows that are 4 KiB apart push each other out of L1, so each line is best read at once.
+      if constexpr (V::kWidth == kPanel && C == 1) {
+        if (left >= 4 && (reinterpret_cast<std::uintptr_t>(w) & 48) == 0) {
+          U words[4][4];
+          V::transpose_lines(w, w_stride, words);
+          SAMEBIT_UNROLL
+          for (int k = 0; k < 4 * kStep; ++k) {
+            if (k % kStep == 0) ahead.fetch_quarter(k / kStep);
+            step([&](int /*c*/) SAMEBIT_INLINE_LAMBDA {
+              return V::template element<T>(words[k / kStep], k % kStep);
+            });
+          }
+          left -= 4, w += 64;
+          continue;
+        }
+      }
+      ahead.fetch_quarter(-left & 3);
+      U words[C][4];
       SAMEBIT_UNROLL
-      for (int c = 0; c < C; ++c) V::transpose(w + c * V::kWidth * w_stride, w_stride, words[c]);
+      for (int c = 0; c < C; ++c) V::transpose(rows_of(c), w_stride, words[c]);
       SAMEBIT_UNROLL
       for (int k = 0; k < kStep; ++k) {
-        step(k, [&](int c) SAMEBIT_INLINE_LAMBDA { return V::template element<T>(words[c], k); });
+        step([&](int c) SAMEBIT_INLINE_LAMBDA { return V::template element<T>(words[c], k); });
       }
+      left -= 1, w += 16;
     }
-    for (int left = depth % kStep; left > 0; --left, x += 4, w += kSize) {
-      step(0, [&](int c) SAMEBIT_INLINE_LAMBDA {
-        return V::template gather_floats<T>(w + c * V::kWidth * w_stride, w_stride);
+    for (int left = tile.depth % kStep; left > 0; --left, w += kSize) {
+      step([&](int c) SAMEBIT_INLINE_LAMBDA {
+        return V::template gather_floats<T>(rows_of(c), w_stride);
       });
     }
   }

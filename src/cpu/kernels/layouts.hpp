@@ -37,7 +37,8 @@ struct Records {
   using Header = Unpacked;
   static constexpr int kBytes = 4 * Words + ShortBytes;
   static constexpr int kRecordBlocks = Blocks;
-  static constexpr bool kWholeRow = false;  ///< Whether one scale serves a row, not each block.
+  static constexpr bool kWholeRow = false;    ///< Whether one scale serves a row, not each block.
+  static constexpr bool kOutOfOrder = false;  ///< Whether its loads jump back and forth.
   static constexpr int kBlockLines = (kBytes * kPanel / Blocks + 63) / 64;
 
   const std::byte* panel;
@@ -185,6 +186,7 @@ struct ShiftedK : Records<V, 4 + 8 * Bits, 0, 8, KHeader<V>> {
 template <class V>
 struct Q6K : Records<V, 52, 2, 8> {
   using Codes = CodeClass<63, 32, false, true>;
+  static constexpr bool kOutOfOrder = true;
   using U = typename V::U;
 
   [[nodiscard]] SAMEBIT_INLINE U codes(Index b, int t) const {

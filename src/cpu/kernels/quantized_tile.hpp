@@ -57,6 +57,9 @@ class QuantizedTileOf {
       for (int i = 0; i < R * C; ++i) part[i / C][i % C] = zero;
       for_each_block<kUnrolled>(tile.depth, [&](Index b) SAMEBIT_INLINE_LAMBDA {
         ahead.template fetch<Layout::kBlockLines>();
+        // Zen 4 fetches into L1 at half of memory's speed, unless loads in order set off its own
+        // prefetcher.
+        if constexpr (Layout::kOutOfOrder) ahead.template fetch<Layout::kBlockLines, false>(8192);
         ahead.advance();
         add_block(weights, inputs, b, part);
       });

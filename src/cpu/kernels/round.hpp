@@ -69,22 +69,26 @@ void round(const float* x, int depth, const float* row_top, std::byte* input) {
 
   SAMEBIT_UNROLL
   for (int b = 0; b < kBlocks; ++b) {
-    const Rounding<V> rounding = {V::splat(scales[b]), V::splat(inverses[b])};
-    F codes[kVectors] = {};
-    if (b * kBlock < depth) {
+    F scaled[kVectors] = {};
+    if (b * kBlock < depth && V::template as<std::uint32_t>(inverses[b]) != 0) [[likely]] {
       SAMEBIT_UNROLL
       for (int i = 0; i < kVectors; ++i) {
-        codes[i] = rounding.code(V::template load<F>(x + b * kBlock + i * V::kWidth));
+        scaled[i] = V::template load<F>(x + b * kBlock + i * V::kWidth) * inverses[b];
       }
     }
-    V::store_codes(rounded.codes[b], codes);
+    V::store_codes(rounded.codes[b], scaled);
   }
 
   std::int32_t sums[kBlocks];
   V::Dot::take_notes(rounded.codes, rounded.notes, sums);
-  for (int b = 0; b < kBlocks; ++b) {
-    rounded.scale[b] = scales[b];
-    rounded.scaled_sum[b] = scales[b] * static_cast<float>(sums[b]);
+  using Floats = typename VectorOf<float, 4 * kScalesTogether<V>>::Type;
+  using Words = typename VectorOf<std::int32_t, 4 * kScalesTogether<V>>::Type;
+  SAMEBIT_UNROLL
+  for (int b = 0; b < kBlocks; b += kScalesTogether<V>) {
+    const auto scale = V::template load<Floats>(scales + b);
+    V::store(rounded.scale + b, scale);
+    V::store(rounded.scaled_sum + b,
+             scale * __builtin_convertvector(V::template load<Words>(sums + b), Floats));
   }
 }
 

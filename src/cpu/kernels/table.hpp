@@ -3,6 +3,7 @@
 
 #include <type_traits>
 
+#include "cpu/kernels/chunk_products.hpp"
 #include "cpu/kernels/finish.hpp"
 #include "cpu/kernels/float_tile.hpp"
 #include "cpu/kernels/interleave.hpp"
@@ -146,6 +147,7 @@ struct Table {
     return {top<V>,
             round<V>,
             interleave(),
+            multiply_chunks<V>,
             {
                 {kContiguous<DType::f32>, 0, nullptr, nullptr},
                 halves<DType::f16>(),
@@ -163,8 +165,7 @@ struct Table {
                 blocks<Format::iq4_xs, Iq4Xs<V>>(),
                 blocks<Format::mxfp4, Mxfp4<V>>(),
             },
-            {kTransposing<DType::f32>, kTransposing<DType::f16>, kTransposing<DType::bf16>},
-            V::kUnaidedStreams};
+            {kTransposing<DType::f32>, kTransposing<DType::f16>, kTransposing<DType::bf16>}};
   }
 };
 
@@ -178,6 +179,8 @@ consteval Lane make_lane(const char* name, unsigned needs) {
   Lane lane = {name, needs, nullptr, nullptr, &kTiles<V, Lesser>};
   if constexpr (Lesser::has(kWiden)) {
     lane.widen = Lesser::widen;
+  } else if constexpr (V::kWidth == kPanel) {
+    lane.widen = widen_lines<V, Lesser>;
   } else {
     lane.widen = widen<V>;
   }

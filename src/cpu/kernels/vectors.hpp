@@ -13,13 +13,14 @@
 //   store_f16(p, f)              rounded to nearest even
 //   store_low_halves(p, u)       the low 16 bits of each word, which has no others
 //   transpose(p, stride, words)  words[j][i] = the jth of four words at p + i * stride
+//   transpose_lines(p, stride, words)  four of those, 16 bytes apart, if a vector is a panel
 //   repeat(p)                    16 bytes in each 16 of the vector
 //   shuffle(table, indices)      bytes picked from within each 16
 //   sixteen_where(bytes, bits)   16 in each byte that has its bit of the word `bits`, or else 0
 //   split_f16(u, low, high)      the two f16 of each word, widened
 //   largest(vectors)             element i is the greatest of vector i, for up to eight
 //   any_nan(a, b)                a mask that any(mask) tests
-//   store_codes(p, codes)        a block of whole floats, as int8
+//   store_codes(p, floats)       a block, rounded to the nearest even int8
 //   Dot                          integer dot products: see quantized_tile.hpp
 #pragma once
 
@@ -45,7 +46,6 @@ struct VectorOf {
 template <class V, int Width>
 struct Vectors {
   static constexpr int kWidth = Width;
-  static constexpr int kUnaidedStreams = 1 << kWidths;  ///< More than any tile has.
 
   using F = typename VectorOf<float, 4 * Width>::Type;
   using I = typename VectorOf<std::int32_t, 4 * Width>::Type;

@@ -17,10 +17,45 @@ struct Widen {
       copy(from, rows, done, to);
     } else if (from.row_stride == kSize && rows >= V::template kTransposed<T>) {
       done = cols / V::kWidth * V::kWidth;
-      transpose(from, rows, done, to);
+      rows* kSize >= 64 ? transpose<4>(from, rows, done, to) : transpose<1>(from, rows, done, to);
     }
     for (Index col = done; col < cols; col += V::kWidth) {
       gather(from, rows, col, V::min(V::kWidth, cols - col), to);
+    }
+  }
+
+  /// Whole vectors of columns, of which each step takes `Steps` times 16 bytes.
+  template <int Steps>
+  static void transpose(const Matrix from, Index rows, Index cols, const Panels to) {
+    constexpr int kEach = V::template kTransposed<T>;
+    constexpr int kRows = Steps * kEach;
+    constexpr int kFetched = 256;
+    for (Index col = 0; col < cols; col += V::kWidth) {
+      const std::byte* source = from.data + col * from.col_stride;
+      // Short runs defeat the hardware's prefetchers, so later ones are fetched here, one by one.
+      auto ahead = reinterpret_cast<std::uintptr_t>(source) + 16 * from.col_stride;
+      Index at = 0;
+      for (Index next = 0; next < rows; next += kRows) {
+        const Index row = V::min(next, rows - kRows);  // The last step may overlap the one before.
+        for (int i = 0; rows * kSize >= kFetched && i < 16 * Steps * V::kWidth / kFetched; ++i) {
+          SAMEBIT_UNROLL
+          for (int line = 0; line < kFetched; line += 64)
+            V::template fetch<false>(ahead + at + line);
+          at += kFetched;
+          if (at >= rows * kSize) at = 0, ahead += from.col_stride;
+        }
+        typename V::U words[Steps][4];
+        if constexpr (V::kWidth == kPanel && Steps == 4) {
+          V::transpose_lines(source + row * kSize, from.col_stride, words);
+        }
+        float* target = to.data + V::column(col, to.panel_stride) + row * to.row_stride;
+        SAMEBIT_UNROLL
+        for (int i = 0; i < kRows; ++i, target = V::hidden(target + to.row_stride)) {
+          if (V::kWidth < kPanel && i % kEach == 0)
+            V::transpose(source + (row + i) * kSize, from.col_stride, words[i / kEach]);
+          V::store(target, V::template element<T>(words[i / kEach], i % kEach));
+        }
+      }
     }
   }
 
@@ -77,35 +112,6 @@ struct Widen {
       }
     }
   }
-
-  SAMEBIT_INLINE static void transpose(const Matrix& from, Index rows, Index cols,
-                                       const Panels& to) {
-    constexpr int kRows = V::template kTransposed<T>;
-    for (Index col = 0; col < cols; col += V::kWidth) {
-      const std::byte* source = from.data + col * from.col_stride;
-      float* target = to.data + V::column(col, to.panel_stride);
-      // Short runs defeat the hardware's prefetchers, so later ones are fetched here, one by one.
-      auto ahead = reinterpret_cast<std::uintptr_t>(source) + 2 * V::kWidth * from.col_stride;
-      Index at = 0;
-      for (Index next = 0; next < rows; next += kRows) {
-        const Index row = V::min(next, rows - kRows);  // The last step may overlap the one before.
-        SAMEBIT_UNROLL
-        for (int line = 0; line < V::kWidth / 4; ++line)
-          V::template fetch<false>(ahead + at + 64 * line);
-        at += 16 * V::kWidth;
-        if (at >= rows * kSize) {
-          at = 0;
-          ahead += from.col_stride;
-        }
-        typename V::U words[4];
-        V::transpose(source + row * kSize, from.col_stride, words);
-        SAMEBIT_UNROLL
-        for (int i = 0; i < kRows; ++i) {
-          V::store(target + (row + i) * to.row_stride, V::template element<T>(words, i));
-        }
-      }
-    }
-  }
 };
 
 template <class V>
@@ -118,6 +124,21 @@ void widen(const Matrix& from, Index rows, Index cols, const Panels& to) {
     case DType::bf16:
       return Widen<V, DType::bf16>::run(from, rows, cols, to);
   }
+}
+
+/// A vector of a whole panel pays only for transposing whole lines. A lesser lane does the rest.
+template <class V, class Lesser>
+void widen_lines(const Matrix& from, Index rows, Index cols, const Panels& to) {
+  const Index size = from.dtype == DType::f32 ? 4 : 2;
+  if (from.row_stride != size || from.col_stride == size || rows * size < 64 || cols < kPanel)
+    return Lesser::widen(from, rows, cols, to);
+  const Index done = cols / kPanel * kPanel;
+  if (from.dtype == DType::f32) Widen<V, DType::f32>::template transpose<4>(from, rows, done, to);
+  if (from.dtype == DType::f16) Widen<V, DType::f16>::template transpose<4>(from, rows, done, to);
+  if (from.dtype == DType::bf16) Widen<V, DType::bf16>::template transpose<4>(from, rows, done, to);
+  if (done == cols) return;
+  Lesser::widen({from.data + done * from.col_stride, size, from.col_stride, from.dtype}, rows,
+                cols - done, {to.data + V::column(done, to.panel_stride), to.row_stride, 0});
 }
 
 }  // namespace samebit::cpu

@@ -13,7 +13,7 @@ struct Avx512 : Vectors<Avx512, 16> {
   using Bf16Shapes = FloatShapes;
   /// One vector of sums waits on its own latency, so few rows of 16-bit weights take two.
   template <DType T>
-  using TransposingShapes = Shapes<0, 8, T == DType::f32 ? 0 : 2, 0, 8>;
+  using TransposingShapes = Shapes<8, 8, T == DType::f32 ? 0 : 2, 0, 8>;
   using ByteShapes = Shapes<0, 3, 0, 3, 3>;  // They take two broadcasts for each row.
   using DecodingShapes = Shapes<0, 4, 0, 0, 4>;
   using ExpandedShapes = Shapes<0, 4, 4, 0, 4>;
@@ -53,6 +53,19 @@ struct Avx512 : Vectors<Avx512, 16> {
   }
   SAMEBIT_INLINE static void store_low_halves(void* p, U words) { store(p, low_halves(words)); }
 
+  /// Transposes the four words in each quarter of four vectors.
+  SAMEBIT_INLINE static void transpose_quarters(const __m512i (&rows)[4], U (&words)[4]) {
+    SAMEBIT_UNROLL
+    for (int half = 0; half < 2; ++half) {
+      const auto pair = [&](int i) SAMEBIT_INLINE_LAMBDA {
+        return half ? _mm512_maskz_unpackhi_epi32(kAll, rows[i], rows[i + 1])
+                    : _mm512_maskz_unpacklo_epi32(kAll, rows[i], rows[i + 1]);
+      };
+      words[2 * half] = as<U>(_mm512_maskz_unpacklo_epi64(0xFF, pair(0), pair(2)));
+      words[2 * half + 1] = as<U>(_mm512_maskz_unpackhi_epi64(0xFF, pair(0), pair(2)));
+    }
+  }
+
   SAMEBIT_INLINE static void transpose(const std::byte* p, Index stride, U (&words)[4]) {
     __m512i rows[4];
     SAMEBIT_UNROLL
@@ -64,15 +77,29 @@ struct Avx512 : Vectors<Avx512, 16> {
                                               load<__m128i>(p + (i + 4 * quarter) * stride));
       }
     }
+    transpose_quarters(rows, words);
+  }
+
+  /// As four calls of `transpose`, at each 16 bytes from `p` on, but each row is loaded once.
+  SAMEBIT_INLINE static void transpose_lines(const std::byte* p, Index stride, U (&words)[4][4]) {
+    __m512i rows[4][4];
     SAMEBIT_UNROLL
-    for (int half = 0; half < 2; ++half) {
-      const auto pair = [&](int i) SAMEBIT_INLINE_LAMBDA {
-        return half ? _mm512_maskz_unpackhi_epi32(kAll, rows[i], rows[i + 1])
-                    : _mm512_maskz_unpacklo_epi32(kAll, rows[i], rows[i + 1]);
-      };
-      words[2 * half] = as<U>(_mm512_maskz_unpacklo_epi64(0xFF, pair(0), pair(2)));
-      words[2 * half + 1] = as<U>(_mm512_maskz_unpackhi_epi64(0xFF, pair(0), pair(2)));
+    for (int i = 0; i < 4; ++i, p = hidden(p + stride)) {
+      __m512i halves[2][2];
+      SAMEBIT_UNROLL
+      for (int j = 0; j < 4; ++j) {
+        const std::byte* from = p + j / 2 * 8 * stride + j % 2 * 32;
+        halves[j / 2][j % 2] = in_order(_mm512_inserti32x8(
+            _mm512_castsi256_si512(load<__m256i>(from)), load<__m256i>(from + 4 * stride), 1));
+      }
+      SAMEBIT_UNROLL
+      for (int j = 0; j < 2; ++j) {
+        rows[2 * j][i] = _mm512_maskz_shuffle_i32x4(kAll, halves[0][j], halves[1][j], 0x88);
+        rows[2 * j + 1][i] = _mm512_maskz_shuffle_i32x4(kAll, halves[0][j], halves[1][j], 0xDD);
+      }
     }
+    SAMEBIT_UNROLL
+    for (int i = 0; i < 4; ++i) transpose_quarters(rows[i], words[i]);
   }
 
   SAMEBIT_INLINE static U repeat(const void* p) {

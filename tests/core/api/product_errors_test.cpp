@@ -37,6 +37,25 @@ TEST_F(ProductErrors, ShapesThatDoNotMatch) {
   EXPECT_REFUSED(rt.scratch_size(a, b.t(), d), "a is [2, 3] and b is [4, 3]");
 }
 
+// Valid products of this size take a short cut, which must let no other through.
+TEST_F(ProductErrors, TinyProducts) {
+  const Array x = random_array(16, 16, 3);
+  d = Array(16, 16);
+  EXPECT_REFUSED(rt.matmul(corner(x, 16, 15), x, d), "a is [16, 15] and b is [16, 16]");
+  EXPECT_REFUSED(rt.matmul(x, x, corner(d, 15, 16)), "d is [15, 16]");
+  EXPECT_REFUSED(rt.matmul(x, x, corner(d, 16, 15)), "d is [16, 15]");
+  EXPECT_REFUSED(rt.matmul(corner(x, -16, 16), x, corner(d, -16, 16)), "cannot be negative");
+  EXPECT_REFUSED(rt.matmul(at(x, nullptr), x, d), "a is null");
+  EXPECT_REFUSED(rt.matmul(x, at(x, &x.memory[2]), d), "not aligned");
+  EXPECT_REFUSED(rt.matmul(x, x.batched({2, 0}), d), "b has 2 matrices");
+  EXPECT_REFUSED(rt.matmul(x, x, d, {.beta = 2}), "there is no c");
+  EXPECT_REFUSED(rt.matmul(x, x, d, {}, {.math = static_cast<Math>(2)}), "math 2");
+  EXPECT_REFUSED(rt.matmul(d, x, d), "overlaps");
+  EXPECT_REFUSED(rt.matmul(x, d, d), "overlaps");
+  EXPECT_REFUSED(rt.matmul(x, x, View(d.data, DType::f32, 16, 16, 15, 1)), "the same element");
+  EXPECT_REFUSED(rt.matmul(x, x, View(d.data, DType::f32, 16, 16, Index{1} << 61, 1)), "overflows");
+}
+
 TEST_F(ProductErrors, BatchesThatDoNotMatch) {
   EXPECT_REFUSED(rt.matmul(a.batched({}, {2, 0}), b, d), "a has 2 matrices along batch axis 1");
   EXPECT_REFUSED(rt.matmul(a, b, d.batched({-1, 8})), "d has a batch count of -1");

@@ -53,8 +53,9 @@ CountedLane::CountedLane(const Runtime& runtime)
   tiles_ = *std::exchange(lane_.tiles, &tiles_);
   count<4>(tiles_.round, "round");
   count<4>(tiles_.interleave, "interleave");
+  count<5>(tiles_.multiply_chunks, "multiply_chunks");
   for (const Format format : formats()) {
-    count<4 + kFormatCount>(tiles_.formats[static_cast<int>(format)].expand,
+    count<5 + kFormatCount>(tiles_.formats[static_cast<int>(format)].expand,
                             std::string(name(format)) + " expand");
   }
   for (const Format format : formats()) {

@@ -39,6 +39,7 @@ std::vector<Array> every_operation(const Runtime& runtime, const Array& x, const
   runtime.matmul(x, w.t(), output());
   runtime.matmul(x, w.t(), output(), {.alpha = 1e-40F, .activation = Activation::gelu});
   runtime.matmul(x, w.t(), output(), {.alpha = 0, .beta = 1e-40F, .c = corner(x, x.rows, w.rows)});
+  runtime.matmul(corner(x, x.rows, 20), corner(w, 20, 16), results.emplace_back(x.rows, 16));
   runtime.cast(x, results.emplace_back(x.rows, x.cols, DType::f16));
   for (const Format format : {Format::f16, Format::i8, Format::q8_0, Format::q4_0}) {
     const Weights weights = runtime.pack(w, format);

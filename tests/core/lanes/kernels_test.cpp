@@ -3,6 +3,7 @@
 
 #include "core/lanes/counted_lane.hpp"
 #include "core/support/lanes.hpp"
+#include "cpu/plan.hpp"
 
 namespace samebit::test {
 namespace {
@@ -57,6 +58,11 @@ TEST_P(Kernels, EveryEntryOfTheTableRunsAndGivesPortablesBits) {
       });
     }
   }
+
+  const Array row = random_array(1, cpu::kFewestChunks * kChunk, 5);
+  const Array dot(1, 1);
+  runtime().matmul(row, row.t(), dot);
+  EXPECT_TRUE(dot.holds(portable_matmul(row, row.t())));
 
   const Array copy(kRows, kDepth);
   runtime().cast(a, copy);

@@ -59,6 +59,22 @@ TEST_P(Linear, ProductsOfSeveralBlocks) {
   }
 }
 
+// The inputs are transposed, and the weights take the place of the rows.
+TEST_P(Linear, ManyRowsThroughFewColumnsOfF32) {
+  for (int seed = 0; seed < 60; ++seed) {
+    Random random(seed);
+    const Index m = random.between(kPanel, seed % 4 ? 70 : 2 * cpu::kRowBlock + 20);
+    const Index n = random.between(1, cpu::kNarrowest + 1);
+    const Index k = random.between(1, seed % 4 == 1 ? 1100 : 100);
+    const DType x_dtype = random.pick(kDTypes);
+    const Array x = random_array(m, k, seed, x_dtype, kLayouts[2 * random.between(0, 2)]);
+    const OwnedEpilogue epilogue = random_epilogue(random, m, n);
+    ASSERT_TRUE(linear_agrees(x, random_stored(Format::f32, n, k, ~seed), epilogue, DType::f32,
+                              random.pick(kLayouts)))
+        << "; seed " << seed;
+  }
+}
+
 // Narrow integer sums saturate or wrap on these, if anywhere.
 TEST_P(Linear, ExtremeCodesTimesExtremeInputs) {
   for (const Format format : formats().subspan(static_cast<int>(Format::i8))) {

@@ -102,6 +102,47 @@ TEST_P(Matmul, SmallSquaresWithNothingToConvert) {
   }
 }
 
+// These skip the general path's checks and plans.
+TEST_P(Matmul, TinyProductsOfF32) {
+  for (int seed = 0; seed < 200; ++seed) {
+    Random random(seed);
+    const Index m = random.between(1, 33);
+    const Index n = random.between(1, 33);
+    const Index k = random.between(1, 33);
+    const auto layout = [&] { return random.one_in(2) ? Layout::row_major : Layout::padded_rows; };
+    const Array a = random_array(m, k, seed, DType::f32, layout());
+    const Array b = random_array(k, n, ~seed, DType::f32, layout());
+    ASSERT_TRUE(matmul_agrees(a, b, {}, DType::f32, layout())) << "; seed " << seed;
+  }
+}
+
+// Vectors run across chunks, in whole, half and overlapping groups.
+TEST_P(Matmul, FewOutputsOfManyChunks) {
+  for (int seed = 0; seed < 60; ++seed) {
+    Random random(seed);
+    const Index m = random.between(1, seed % 2 ? 2 : cpu::kNarrowest);
+    const Index n = random.between(1, seed % 3 ? 3 : cpu::kNarrowest);
+    const Index whole = random.between(cpu::kFewestChunks, 34) * kChunk;
+    const Index k = whole + (random.one_in(3) ? 0 : random.between(1, kChunk - 1));
+    const auto operand = [&](Index rows, Index cols) {
+      const DType dtype = any_dtype(random);
+      const Layout layout = any_layout(random);
+      return random_array(rows, cols, random.next(), dtype, layout);
+    };
+    const Array a = operand(m, k);
+    const Array b = operand(k, n);
+    ASSERT_TRUE(matmul_agrees(a, b, random_epilogue(random, m, n))) << "; seed " << seed;
+  }
+}
+
+// Tiles fetch the next block of such operands, which must not change what they compute.
+TEST_P(Matmul, OperandsThatOutgrowTheCache) {
+  const Array large = random_array(530, 515, 1);
+  const Array few = random_array(17, large.cols, 2);
+  ASSERT_TRUE(matmul_agrees(few, large.t()));
+  ASSERT_TRUE(matmul_agrees(large, copy_of(few.t())));
+}
+
 TEST_P(Matmul, TheOutputMayBeItsOwnCAndGate) {
   const Array a = random_array(23, 300, 1);
   const Array b = random_array(300, 37, 2);
