@@ -93,7 +93,7 @@ void time_kernel(benchmark::State& state, const Case& one) {
   tile.w_panel_stride = chunks * piece_bytes;
   tile.depth = kChunk;
   tile.out = {sums.as<float>(), kPanel, Index{one.rows} * kPanel};
-  const int streams = one.kind == Kind::transposing ? kPanel : 1;
+  const int streams = one.kind == Kind::transposing ? one.cols / 4 : 1;
   tile.ahead.bytes = piece_bytes / streams;
   tile.ahead.gap = streams > 1 ? tile.ahead.bytes : tile.w_panel_stride;
   tile.count = 1;

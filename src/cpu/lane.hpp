@@ -27,18 +27,12 @@ struct Panels {
   Index panel_stride;
 };
 
-/// Kernels for floats whose n is contiguous fetch in steps of this many k.
-inline constexpr int kFetchStep = 8;
-
 /// What a kernel fetches into the cache while it works. It may run past the operands. Transposing
-/// kernels fetch a stream for each column of their tile, and the others one for each panel.
+/// kernels fetch a stream for every four columns of their tile, and the others one for each panel.
 struct Ahead {
   std::uintptr_t address;
   std::uintptr_t bytes;  ///< Of each stream, in each tile that is a whole chunk deep.
   std::uintptr_t gap;    ///< Between streams.
-  /// Floats with n contiguous only: if not 0, a stream skips `skip` bytes after so many steps.
-  std::uintptr_t run_steps;
-  std::uintptr_t skip;
 };
 
 /// The work of a tile kernel: `out = sums + x · w` over at most one chunk, `count` times.
@@ -64,6 +58,9 @@ struct Tile {
   const std::byte* column_scales;  ///< i8 only.
 
   Ahead ahead;
+  Index fetch_turn;  ///< Transposing only: by turns, the streams are 0 to 3 times this further on.
+  Index
+      fetch_far;  ///< Loads out of order only: if not 0, it also fetches this much further, to L2.
 
   /// The steps from one tile to the next, which may lead down, across or through a batch.
   Index count;

@@ -17,6 +17,8 @@
 namespace samebit::cpu {
 namespace {
 
+constexpr Index kNarrowBlock = kColumnBlock / 4;
+
 class Nest {
  public:
   Nest(const Task& task, const BatchIndex& item, Source source)
@@ -27,10 +29,7 @@ class Nest {
         weights_(task, item, source),
         output_(problem_.output(item)),
         rows_(task.window.rows),
-        stores_directly_(stores_directly(problem_)),
-        fetches_inputs_(task.plan.place == Place::in_place && source != Source::transposing &&
-                        problem_.a.first.col_stride == 4 && problem_.m > 4 * problem_.n &&
-                        problem_.m * problem_.k * 4 >= kCached) {
+        stores_directly_(stores_directly(problem_)) {
     tile_.sums_panel_stride = rows_ * kPanel;
   }
 
@@ -47,9 +46,9 @@ class Nest {
       for (Index k = 0; k < problem_.k; k += kChunk) {
         tile_.depth = depth_at(k, problem_.k);
         tile_.last = k + kChunk >= problem_.k;
+        weights_.begin_chunk({left, k}, right - left, tile_.depth);
         const Spot after =
             !tile_.last ? Spot{left, k + kChunk} : Spot{right < problem_.n ? right : left, 0};
-        weights_.begin_chunk({left, k}, right - left, tile_.depth, after);
         for (Index row = 0; row < rows_; row += row_block) {
           const Index rows = std::min(row_block, rows_ - row);
           const std::byte* x = inputs_.feed(row, rows, k, tile_);
@@ -58,11 +57,6 @@ class Nest {
             if (col + strip.width > right) strip = Strip(family(), rows, right - col);
             weights_.feed(strip, {col, k},
                           col + strip.width < right ? Spot{col + strip.width, k} : after, tile_);
-            if (fetches_inputs_ && col == left) {
-              tile_.ahead = ahead(
-                  {x + kTallest * tile_.x_stride, rows, Index{tile_.depth} * 4, tile_.x_stride},
-                  strip, tile_.depth);
-            }
             run_strip(strip, x,
                       {task_.window.row + row, rows, col, std::min(strip.width, right - col)},
                       sums_at(row, col - left), k > 0);
@@ -146,7 +140,7 @@ class Nest {
       tile_.sums_step = Index{height} * kPanel;
       tile_.out_step = height * out.row_stride;
       kernel(tile_);
-      advance(tile_.ahead, count);
+      tile_.ahead.address += count * tile_.ahead.bytes;
     });
     if (tile_.last && !direct) task_.lane.finish(sums, window, output_);
   }
@@ -168,7 +162,6 @@ class Nest {
   Output output_;
   Index rows_;
   bool stores_directly_;
-  bool fetches_inputs_;  ///< They are far larger than the weights, and come from memory.
   Tile tile_ = {};
 };
 

@@ -36,10 +36,12 @@ bool runs_through_k(const Matrix& rows, Index count) {
   return rows.col_stride == size || (rows.row_stride == size && rows.col_stride == count * size);
 }
 
-Source choose_source(const Problem& problem) {
+Source choose_source(const Tiles& tiles, const Problem& problem) {
+  // A lane with more registers has taller tiles of 32 columns, and so does without copies longer.
+  const Index tall = tiles.formats[0].direct->heights[2];
   if (problem.weights) {
     if (!problem.weights->packed) return Source::borrowed;
-    const bool narrow = problem.n <= kSwappedColumns && problem.m >= kPanel &&
+    const bool narrow = problem.n <= std::max(kSwappedColumns, tall) && problem.m >= kPanel &&
                         problem.weights->format == Format::f32;
     return narrow && problem.a.first.col_stride == element_size(problem.a) && !problem.a_rows &&
                    !problem.d_rows
@@ -57,8 +59,9 @@ Source choose_source(const Problem& problem) {
         (problem.m <= 2 * kSweptRows ? kInPlaceSpan : kL1Bytes)) {
       return Source::in_place;
     }
-    if (problem.m <= kSweptRows) return Source::swept;
-  } else if (b.row_stride == element_size(problem.b) && problem.m <= kTransposingRows) {
+    if (problem.m <= std::max(kSweptRows, 2 * tall)) return Source::swept;
+  } else if (b.row_stride == element_size(problem.b) &&
+             problem.m <= std::max(kTransposingRows, 2 * tall)) {
     return Source::transposing;
   }
   return Source::staged;
@@ -121,7 +124,7 @@ double prepared_bytes(const Problem& problem) {
 Plan make_plan(const Lane& lane, const Problem& problem, Index shared_bytes, int workers) {
   if (!lane.tiles) return {Source::portable, Form::floats, Place::in_place};
   if (problem.k == 0) return {Source::staged, Form::floats, Place::in_place};
-  const Source source = choose_source(problem);
+  const Source source = choose_source(*lane.tiles, problem);
   const Format format = problem.weights ? problem.weights->format : Format::f32;
   const Form form = is_float(format)       ? Form::floats
                     : format == Format::i8 ? Form::rows

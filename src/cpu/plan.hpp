@@ -63,8 +63,6 @@ inline constexpr Index kRowBlock = 240;
 /// The more there are, the less often each operand is read or staged.
 inline constexpr Index kColumnBlock = 1024;
 inline constexpr Index kStagedRows = 1056;
-/// Few rows take this many columns, so that all they read stays in L2.
-inline constexpr Index kNarrowBlock = kColumnBlock / 4;
 
 /// The bytes that streams of weights fetch ahead, all together: enough to cover memory's latency.
 inline constexpr Index kStreamLead = 8192;

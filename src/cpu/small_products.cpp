@@ -141,7 +141,7 @@ bool multiply_small(const Tiles& tiles, const SmallProduct& product) {
   Cover cover(tiles, product);
   if (!cover.fits()) return false;
   cover.tile.w_step = 0;
-  cover.tile.ahead = {reinterpret_cast<std::uintptr_t>(product.b.data), 0, 0, 0, 0};
+  cover.tile.ahead = {reinterpret_cast<std::uintptr_t>(product.b.data), 0, 0};
   cover.for_each_strip([&](const Strip& strip, Index col) {
     strip.for_each_run([&](TileKernel kernel, Index row, int height, int count) {
       cover.tile.count = count;

@@ -12,6 +12,8 @@ constexpr Index kExpandedAt = kWidest / kPanel * kPieceBytes;
 
 /// The most rows for which each strip of packed weights runs through all of k before the next.
 constexpr Index kStreamedRows = 12;
+/// The largest strip that can be fetched whole while L2 still holds the one before.
+constexpr Index kMostFetched = 192 << 10;
 
 }  // namespace
 
@@ -39,31 +41,13 @@ WeightFeed::WeightFeed(const Task& task, const BatchIndex& item, Source source)
   chunk_bytes_ = kChunk / geometry.weights * geometry.bytes;
 }
 
-void WeightFeed::begin_chunk(Spot first, Index cols, int depth, Spot next) {
+void WeightFeed::begin_chunk(Spot first, Index cols, int depth) {
   if (source_ != Source::staged) return;
   staged_col_ = first.col;
   const Panels to = {reinterpret_cast<float*>(buffer_), kPanel, Index{depth} * kPanel};
   // Tiles read to the end of a panel, where stale subnormals would slow some CPUs.
   if (cols % kPanel) std::fill_n(to.data + cols / kPanel * to.panel_stride, to.panel_stride, 0.0F);
   lane_.widen(from(b_, first.k, first.col), depth, cols, to);
-
-  // A small matrix is likely in a cache, and a wide block leaves no room in L2 for the next.
-  const auto size = static_cast<Index>(size_of(b_.dtype));
-  staged_cols_ = cols;
-  next_ = {};
-  if (problem_.k * problem_.n * size < kCached || cols > kNarrowBlock) return;
-  const Index next_depth = depth_at(next.k, problem_.k);
-  const std::byte* start = address(b_, next.k, next.col);
-  if (b_.col_stride == size) next_ = {start, next_depth, cols * size, b_.row_stride};
-  if (b_.row_stride == size) next_ = {start, cols, next_depth * size, b_.col_stride};
-}
-
-/// Each strip fetches its share of the runs, so that staging does not wait for memory.
-void WeightFeed::fetch_source(const Strip& strip, Spot spot, Tile& tile) const {
-  Stripes runs = next_;
-  runs.start += next_.count * (spot.col - staged_col_) / staged_cols_ * next_.pitch;
-  runs.count = ceil_div(next_.count * strip.width, staged_cols_);
-  tile.ahead = ahead(runs, strip, tile.depth);
 }
 
 void WeightFeed::feed(const Strip& strip, Spot spot, Spot next, Tile& tile) const {
@@ -89,20 +73,13 @@ void WeightFeed::feed(const Strip& strip, Spot spot, Spot next, Tile& tile) cons
       tile.w = buffer_ + offset(spot.col);
       tile.w_stride = Index{kPanel} * 4;
       tile.w_panel_stride = bytes;
-      if (next_.count > 0) return fetch_source(strip, spot, tile);
       tile.ahead = ahead(buffer_, next.k == spot.k && next.col > spot.col ? offset(next.col) : 0,
                          bytes, bytes);
       break;
     }
-    case Source::transposing: {
-      tile.w = address(b_, spot.k, spot.col);
-      tile.w_stride = b_.col_stride;
-      // Each row is a stream, which is fetched at least one strip ahead.
-      const Index strips = ceil_div(kStreamLead, strip.width * problem_.k * b_.row_stride);
-      tile.ahead = ahead(tile.w, strips * strip.width * b_.col_stride + 0, kChunk * b_.row_stride,
-                         b_.col_stride + 0);
+    case Source::transposing:
+      feed_transposing(strip, spot, tile);
       break;
-    }
     default:
       tile.w = address(b_, spot.k, spot.col);
       tile.w_stride = b_.row_stride;
@@ -114,13 +91,21 @@ void WeightFeed::feed(const Strip& strip, Spot spot, Spot next, Tile& tile) cons
   if (expand_) expand(strip, tile);
 }
 
-/// The hardware keeps up only with loads that come in order, and quickly.
-bool WeightFeed::unaided(const Strip& strip, Index panels) const {
-  static const int fewest0 = read_unaided_streams();
-  const int fewest = fewest0;
-  return fewest > 0 && panels >= fewest && strip.tiles == 1 &&
-         strip.height <= std::min<Index>(4, chunk_bytes_ / 64) &&
-         problem_.weights->format != Format::q6_k;
+void WeightFeed::feed_transposing(const Strip& strip, Spot spot, Tile& tile) const {
+  const Index size = b_.row_stride;
+  const Index row_bytes = problem_.k * size;
+  const Index next_strip = strip.width * b_.col_stride;
+  tile.w = address(b_, spot.k, spot.col);
+  tile.w_stride = b_.col_stride;
+  const bool fits = strip.width * row_bytes <= kMostFetched;
+  if (fits && b_.col_stride == row_bytes) {
+    // As for borrowed rows, the next strip is one run of memory.
+    tile.ahead = ahead(tile.w, next_strip + 3 * spot.k * size, 4 * kChunk * size, 4 * row_bytes);
+    tile.fetch_turn = 0;
+  } else {
+    tile.ahead = ahead(tile.w, fits ? next_strip : 256, kChunk * size, 4 * b_.col_stride);
+    tile.fetch_turn = b_.col_stride;
+  }
 }
 
 void WeightFeed::feed_packed(const Strip& strip, Spot spot, Spot next, Tile& tile) const {
@@ -134,7 +119,12 @@ void WeightFeed::feed_packed(const Strip& strip, Spot spot, Spot next, Tile& til
   tile.w_panel_stride = weights.stride;
   tile.column_scales = weights.data + spot.col / kPanel * weights.stride;
   const Index panels = ceil_div(strip.width, kPanel);
-  if (unaided(strip, panels)) {
+  // The hardware keeps up only with loads that come quickly, and in order, which q6_k's do not.
+  static const int fewest = read_unaided_streams();
+  const bool unaided = fewest > 0 && panels >= fewest;
+  tile.fetch_far = unaided ? kStreamLead : 0;
+  if (unaided && strip.tiles == 1 && strip.height <= std::min<Index>(4, chunk_bytes_ / 64) &&
+      weights.format != Format::q6_k) {
     tile.ahead = ahead(tile.w, 0, chunk_bytes_ * kPanel, weights.stride);
     return;
   }

@@ -1,7 +1,6 @@
 // Bringing weights to the tiles of one task, from each Source.
 #pragma once
 
-#include "cpu/ahead.hpp"
 #include "cpu/strips.hpp"
 #include "cpu/task.hpp"
 
@@ -12,6 +11,12 @@ struct Spot {
   Index col;
   Index k;
 };
+
+/// `base + offset` need not be a valid address.
+inline Ahead ahead(const std::byte* base, Index offset, Index bytes, Index gap) {
+  return {reinterpret_cast<std::uintptr_t>(base) + offset, static_cast<std::uintptr_t>(bytes),
+          static_cast<std::uintptr_t>(gap)};
+}
 
 class WeightFeed {
  public:
@@ -35,15 +40,14 @@ class WeightFeed {
     return problem_.weights ? width / kPanel * problem_.weights->stride : width * b_.col_stride;
   }
 
-  /// Call it before the strips of each chunk of each block of columns, with the one after.
-  void begin_chunk(Spot first, Index cols, int depth, Spot next);
+  /// Call it before the strips of each chunk of each block of columns.
+  void begin_chunk(Spot first, Index cols, int depth);
 
   /// Points `tile` at the weights of the strip at `spot`, and at those of the one after it.
   void feed(const Strip& strip, Spot spot, Spot next, Tile& tile) const;
 
  private:
-  [[nodiscard]] bool unaided(const Strip& strip, Index panels) const;
-  void fetch_source(const Strip& strip, Spot spot, Tile& tile) const;
+  void feed_transposing(const Strip& strip, Spot spot, Tile& tile) const;
   void feed_packed(const Strip& strip, Spot spot, Spot next, Tile& tile) const;
   void pack_borrowed(const Strip& strip, Spot spot, Tile& tile) const;
   void expand(const Strip& strip, Tile& tile) const;
@@ -59,8 +63,6 @@ class WeightFeed {
   Index prefix_ = 0;       ///< Bytes before a stored row's first chunk.
   Index chunk_bytes_ = 0;  ///< Bytes in one chunk of a stored row.
   Index staged_col_ = 0;
-  Index staged_cols_ = 0;
-  Stripes next_ = {};  ///< What will be staged next, if tiles should fetch it.
 };
 
 }  // namespace samebit::cpu

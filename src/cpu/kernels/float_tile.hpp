@@ -28,7 +28,7 @@ template <class V, DType T>
 struct Contiguous {
   using F = typename V::F;
   template <int R, int C>
-  using Ahead = Prefetcher<V, (C * V::kWidth + kPanel - 1) / kPanel, kChunk / kFetchStep, R <= 4>;
+  using Ahead = Prefetcher<V, (C * V::kWidth + kPanel - 1) / kPanel, kChunk / 8, R <= 4>;
 
   template <int R, int C>
   SAMEBIT_INLINE static void chunk(const Tile& tile, const std::byte* x, const std::byte* w,
@@ -47,17 +47,12 @@ struct Contiguous {
                                    F (&part)[R][C]) {
     const Index w_stride = tile.w_stride;
     const Index panel_stride = tile.w_panel_stride;
-    constexpr int kSize = V::template kSize<T>;
-    // The weights of such a tile outgrow a 32 KiB L1, and Intel's cores stall on each line from L2.
-    constexpr bool kOutgrows = V::kWidth == kPanel && R >= 4 && C * kSize >= 8;
-    const auto step = [&](bool fetches) SAMEBIT_INLINE_LAMBDA {
+    const auto step = [&]() SAMEBIT_INLINE_LAMBDA {
       F weights[C];
       SAMEBIT_UNROLL
       for (int c = 0; c < C; ++c) {
-        const std::byte* from = w + V::column(c * V::kWidth, panel_stride, kSize);
-        weights[c] = V::template load_floats<T>(from);
-        if (fetches)
-          V::template fetch<true>(reinterpret_cast<std::uintptr_t>(from) + 8 * kPanel * 4);
+        weights[c] = V::template load_floats<T>(
+            w + V::column(c * V::kWidth, panel_stride, V::template kSize<T>));
       }
       add_products<V>(x, row_stride, weights, part);
       x += k_stride;
@@ -65,14 +60,14 @@ struct Contiguous {
       if constexpr (V::kWidth == kPanel) w = V::hidden(w);  // Each vector has its own address.
     };
     const unsigned depth = tile.depth;
-    for (unsigned left = depth / kFetchStep; left > 0; --left) {
-      ahead.template fetch<2 * kSize>();
-      ahead.advance_in_runs();
+    for (unsigned left = depth / 8; left > 0; --left) {
+      ahead.template fetch<2 * V::template kSize<T>>();
+      ahead.advance();
       SAMEBIT_UNROLL
-      for (int k = 0; k < kFetchStep; ++k) step(kOutgrows && k * kSize % 4 == 0);
+      for (int k = 0; k < 8; ++k) step();
     }
     SAMEBIT_LOOP
-    for (unsigned left = depth % kFetchStep; left > 0; --left) step(false);
+    for (unsigned left = depth % 8; left > 0; --left) step();
   }
 };
 
@@ -85,7 +80,7 @@ struct Transposing {
   static constexpr int kSize = V::template kSize<T>;
 
   template <int R, int C>
-  using Ahead = Prefetcher<V, C * V::kWidth, kChunk / kStep, false>;
+  using Ahead = Prefetcher<V, C * V::kWidth / 4, kChunk / kStep, false>;
 
   template <int R, int C>
   SAMEBIT_INLINE static void chunk(const Tile& tile, const std::byte* x, const std::byte* w,
@@ -110,7 +105,7 @@ struct Transposing {
           V::transpose_lines(w, w_stride, words);
           SAMEBIT_UNROLL
           for (int k = 0; k < 4 * kStep; ++k) {
-            if (k % kStep == 0) ahead.fetch_quarter(k / kStep);
+            if (k % kStep == 0) ahead.take_turn(k / kStep * tile.fetch_turn);
             step([&](int /*c*/) SAMEBIT_INLINE_LAMBDA {
               return V::template element<T>(words[k / kStep], k % kStep);
             });
@@ -119,7 +114,7 @@ struct Transposing {
           continue;
         }
       }
-      ahead.fetch_quarter(-left & 3);
+      ahead.take_turn((-left & 3) * tile.fetch_turn);
       U words[C][4];
       SAMEBIT_UNROLL
       for (int c = 0; c < C; ++c) V::transpose(rows_of(c), w_stride, words[c]);

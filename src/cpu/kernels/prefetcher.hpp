@@ -9,11 +9,9 @@ template <class V, int Streams, int Steps, bool Near = true>
 class Prefetcher {
  public:
   SAMEBIT_INLINE explicit Prefetcher(const Tile& tile)
-      : ahead_(tile.ahead),
-        next_(ahead_.address),
-        step_((ahead_.bytes + Steps - 1) / Steps),
-        gap_(ahead_.gap),
-        run_left_(ahead_.run_steps) {}
+      : next_(tile.ahead.address),
+        step_((tile.ahead.bytes + Steps - 1) / Steps),
+        gap_(tile.ahead.gap) {}
 
   /// Fetches this step's share of each stream, which is `Lines` lines at most.
   template <int Lines, bool ToL1 = Near>
@@ -28,11 +26,11 @@ class Prefetcher {
     }
   }
 
-  /// For steps of a quarter of a line: fetches for that quarter of the streams, and advances.
-  SAMEBIT_INLINE void fetch_quarter(int quarter) {
-    std::uintptr_t address = next_ + quarter * (Streams / 4) * gap_;
+  /// Fetches a line of each stream, and advances. However many there are, it takes few registers.
+  SAMEBIT_INLINE void take_turn(std::uintptr_t further) {
+    std::uintptr_t address = next_ + further;
     SAMEBIT_UNROLL
-    for (int stream = 0; stream < Streams / 4; ++stream, address += gap_) {
+    for (int stream = 0; stream < Streams; ++stream, address += gap_) {
       V::template fetch<Near>(address);
     }
     next_ = V::hidden(next_ + step_);
@@ -40,20 +38,10 @@ class Prefetcher {
 
   SAMEBIT_INLINE void advance() { next_ += step_; }
 
-  SAMEBIT_INLINE void advance_in_runs() {
-    advance();
-    if (--run_left_ != 0) [[likely]]
-      return;
-    next_ += ahead_.skip;
-    run_left_ = ahead_.run_steps;
-  }
-
  private:
-  const Ahead& ahead_;
   std::uintptr_t next_;
   std::uintptr_t step_;
   std::uintptr_t gap_;
-  std::uintptr_t run_left_;
 };
 
 }  // namespace samebit::cpu

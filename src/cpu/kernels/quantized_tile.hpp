@@ -59,7 +59,8 @@ class QuantizedTileOf {
         ahead.template fetch<Layout::kBlockLines>();
         // Zen 4 fetches into L1 at half of memory's speed, unless loads in order set off its own
         // prefetcher.
-        if constexpr (Layout::kOutOfOrder) ahead.template fetch<Layout::kBlockLines, false>(8192);
+        if (Layout::kOutOfOrder && tile.fetch_far != 0) [[unlikely]]
+          ahead.template fetch<Layout::kBlockLines, false>(tile.fetch_far);
         ahead.advance();
         add_block(weights, inputs, b, part);
       });

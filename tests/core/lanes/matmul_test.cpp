@@ -135,14 +135,6 @@ TEST_P(Matmul, FewOutputsOfManyChunks) {
   }
 }
 
-// Tiles fetch the next block of such operands, which must not change what they compute.
-TEST_P(Matmul, OperandsThatOutgrowTheCache) {
-  const Array large = random_array(530, 515, 1);
-  const Array few = random_array(17, large.cols, 2);
-  ASSERT_TRUE(matmul_agrees(few, large.t()));
-  ASSERT_TRUE(matmul_agrees(large, copy_of(few.t())));
-}
-
 TEST_P(Matmul, TheOutputMayBeItsOwnCAndGate) {
   const Array a = random_array(23, 300, 1);
   const Array b = random_array(300, 37, 2);
