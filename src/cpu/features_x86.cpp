@@ -51,8 +51,7 @@ std::string read_cpu_name() {
 }
 
 int read_unaided_streams() {
-  // AMD's family 19h is Zen 3, and with AVX-512 Zen 4. Zen 5 and Intel's Skylake gain from our
-  // help.
+  // AMD's family 19h is Zen 3, and with AVX-512 Zen 4. Zen 5 and Skylake gain from our help.
   const unsigned signature = cpuid(1).eax;
   const unsigned family = (signature >> 8 & 0xF) + (signature >> 20 & 0xFF);
   if (cpuid(0).ebx != signature_AMD_ebx || family != 0x19) return 0;

@@ -59,8 +59,7 @@ struct Tile {
 
   Ahead ahead;
   Index fetch_turn;  ///< Transposing only: by turns, the streams are 0 to 3 times this further on.
-  Index
-      fetch_far;  ///< Loads out of order only: if not 0, it also fetches this much further, to L2.
+  Index fetch_far;   ///< If not 0, layouts that load out of order also fetch this far on, to L2.
 
   /// The steps from one tile to the next, which may lead down, across or through a batch.
   Index count;

@@ -9,7 +9,7 @@
 namespace samebit::cpu {
 namespace {
 
-// The thresholds in this file were measured on AMD Zen 3 and Zen 5, and are guesses elsewhere.
+// The thresholds were measured on Zen 3, Zen 5 and Skylake, and are guesses elsewhere.
 
 /// The most rows for which staging a plain matrix costs more than it saves.
 constexpr Index kSweptRows = 12;

@@ -17,7 +17,7 @@ struct Widen {
       copy(from, rows, done, to);
     } else if (from.row_stride == kSize && rows >= V::template kTransposed<T>) {
       done = cols / V::kWidth * V::kWidth;
-      rows* kSize >= 64 ? transpose<4>(from, rows, done, to) : transpose<1>(from, rows, done, to);
+      (rows * kSize >= 64 ? transpose<4> : transpose<1>)(from, rows, done, to);
     }
     for (Index col = done; col < cols; col += V::kWidth) {
       gather(from, rows, col, V::min(V::kWidth, cols - col), to);
