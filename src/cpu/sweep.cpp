@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/sizes.hpp"
+#include "cpu/features.hpp"
 #include "cpu/inputs.hpp"
 #include "cpu/strips.hpp"
 #include "cpu/task.hpp"
@@ -23,10 +24,11 @@ int depth_of_pass(const Matrix& b, Index rows) {
 }
 
 /// Whether to fetch the next rows. A small matrix is likely in a cache, and with one row of f32 the
-/// loads alone keep the hardware's prefetchers ahead.
+/// loads alone keep the hardware's prefetchers ahead. The keenest of those keep ahead of four rows.
 bool fetches(const Problem& problem, Index rows) {
+  static const bool keen = read_unaided_streams() == 1;
   const Index size = problem.b.first.col_stride;
-  return problem.k * problem.n * size > 4 << 20 && (rows > 1 || size < 4);
+  return problem.k * problem.n * size > 4 << 20 && (keen ? rows > 4 : rows > 1 || size < 4);
 }
 
 }  // namespace

@@ -99,8 +99,9 @@ void WeightFeed::feed_transposing(const Strip& strip, Spot spot, Tile& tile) con
   tile.w_stride = b_.col_stride;
   const bool fits = strip.width * row_bytes <= kMostFetched;
   if (fits && b_.col_stride == row_bytes) {
-    // As for borrowed rows, the next strip is one run of memory.
-    tile.ahead = ahead(tile.w, next_strip + 3 * spot.k * size, 4 * kChunk * size, 4 * row_bytes);
+    // As for borrowed rows, the next strip is one run of memory. With short rows it is too near.
+    const Index lead = std::max(next_strip, 2 * kStreamLead);
+    tile.ahead = ahead(tile.w, lead + 3 * spot.k * size, 4 * kChunk * size, 4 * row_bytes);
     tile.fetch_turn = 0;
   } else {
     tile.ahead = ahead(tile.w, fits ? next_strip : 256, kChunk * size, 4 * b_.col_stride);
