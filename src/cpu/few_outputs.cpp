@@ -71,7 +71,7 @@ void run_few_outputs(const Task& task, const BatchIndex& item) {
       }
     }
   }
-  task.lane.finish({sums, kPanel, 0}, task.window, problem.output(item));
+  task.lane.finish({sums + task.window.row * kPanel, kPanel, 0}, task.window, problem.output(item));
 }
 
 }  // namespace samebit::cpu

@@ -42,7 +42,7 @@ struct Task {
 /// The loop nest. It computes one product's window.
 void run_nest(const Task& task, const BatchIndex& item);
 
-/// Computes all of one product, for Source::chunks.
+/// Computes all of one product and stores its window, for Source::chunks.
 void run_few_outputs(const Task& task, const BatchIndex& item);
 
 /// Computes the task's rows in columns `first` to `end`, a multiple of kWidest, for Source::swept.

@@ -60,9 +60,11 @@ TEST_P(Batches, RandomStridesBroadcastsAndPointers) {
   for (int seed = 0; seed < 400; ++seed) {
     Random random(seed);
     const bool plain = seed % 2 == 0;
-    const Index m = random.one_in(3) ? 1 : random.between(1, 14);
-    const Index n = random.one_in(2) ? 8 * random.between(1, 3) : random.between(1, 20);
-    const Index k = random.one_in(12) ? 270 : random.between(1, 20);
+    const bool dots = seed % 25 == 0;  // Few outputs of many chunks.
+    const Index m = random.one_in(3) ? 1 : random.between(1, dots ? 3 : 14);
+    const Index n =
+        !dots && random.one_in(2) ? 8 * random.between(1, 3) : random.between(1, dots ? 3 : 20);
+    const Index k = dots ? 2100 : random.one_in(12) ? 270 : random.between(1, 20);
     BatchIndex counts;
     for (Index& count : counts) count = random.between(1, 3);
     const Batch a(random, m, k, counts, true, plain);

@@ -67,9 +67,12 @@ TEST_P(Linear, ManyRowsThroughFewColumnsOfF32) {
     const Index n = random.between(1, cpu::kNarrowest + 1);
     const Index k = random.between(1, seed % 4 == 1 ? 1100 : 100);
     const DType x_dtype = random.pick(kDTypes);
-    const Array x = random_array(m, k, seed, x_dtype, kLayouts[2 * random.between(0, 2)]);
+    const std::array by_rows = {Layout::row_major, Layout::padded_rows, Layout::far_rows,
+                                Layout::upside_down};
+    const Array x = random_array(m, k, seed, x_dtype, random.pick(by_rows));
     const OwnedEpilogue epilogue = random_epilogue(random, m, n);
-    ASSERT_TRUE(linear_agrees(x, random_stored(Format::f32, n, k, ~seed), epilogue, DType::f32,
+    const DType y_dtype = random.one_in(2) ? DType::f32 : random.pick(kDTypes);
+    ASSERT_TRUE(linear_agrees(x, random_stored(Format::f32, n, k, ~seed), epilogue, y_dtype,
                               random.pick(kLayouts)))
         << "; seed " << seed;
   }

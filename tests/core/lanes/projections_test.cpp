@@ -41,6 +41,29 @@ TEST_P(Projections, EveryFormatOverOneInputIntoSlicesOfOneOutput) {
   }
 }
 
+// The three forms of these inputs pass the room in scratch, so every weight gets the rows in slabs,
+// even one that needs none prepared.
+TEST_P(Projections, NarrowWeightsBesideOthersThatCutTheRowsIntoSlabs) {
+  for (const auto& [m, k] : {std::pair<Index, Index>{7, 1 << 17}, {17, 1 << 16}}) {
+    const Array x = random_array(m, k, 1, DType::f16);
+    const std::array formats = {Format::f32, Format::f32, Format::f16, Format::i8, Format::q8_0};
+    const Array expected(m, formats.size());
+    std::vector<Stored> stored;
+    std::vector<Projection> list;
+    for (Index i = 0; i < expected.cols; ++i) {
+      const Stored& w = stored.emplace_back(random_stored(formats[i], 1, k, i));
+      list.push_back({i == 0 ? runtime().borrow(w) : runtime().pack(w), {}});
+      portable().linear(x, list[i].weights, slice(expected, {0, m, i, 1}));
+    }
+    for (const Runtime& one : {runtime(), runtimes().back()}) {
+      const Array y(m, expected.cols);
+      for (Index i = 0; i < y.cols; ++i) list[i].y = slice(y, {0, m, i, 1});
+      one.linear(x, list);
+      ASSERT_TRUE(y.holds(expected));
+    }
+  }
+}
+
 TEST_P(Projections, ExpertsOverRowsThatRepeatOrAreNone) {
   Random random(1);
   const Array x = random_array(20, 256, 1, DType::f32, Layout::padded_rows);
