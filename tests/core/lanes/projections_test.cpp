@@ -46,12 +46,12 @@ TEST_P(Projections, EveryFormatOverOneInputIntoSlicesOfOneOutput) {
 TEST_P(Projections, NarrowWeightsBesideOthersThatCutTheRowsIntoSlabs) {
   for (const auto& [m, k] : {std::pair<Index, Index>{7, 1 << 17}, {17, 1 << 16}}) {
     const Array x = random_array(m, k, 1, DType::f16);
-    const std::array formats = {Format::f32, Format::f32, Format::f16, Format::i8, Format::q8_0};
-    const Array expected(m, formats.size());
+    const std::array kinds = {Format::f32, Format::f32, Format::f16, Format::i8, Format::q8_0};
+    const Array expected(m, kinds.size());
     std::vector<Stored> stored;
     std::vector<Projection> list;
     for (Index i = 0; i < expected.cols; ++i) {
-      const Stored& w = stored.emplace_back(random_stored(formats[i], 1, k, i));
+      const Stored& w = stored.emplace_back(random_stored(kinds[i], 1, k, i));
       list.push_back({i == 0 ? runtime().borrow(w) : runtime().pack(w), {}});
       portable().linear(x, list[i].weights, slice(expected, {0, m, i, 1}));
     }
