@@ -5,18 +5,18 @@ find_package(nlohmann_json 3.9 REQUIRED)
 # A library, so that tests can reach what no command line can provoke.
 add_library(
   samebit_commands STATIC
-  bench.cpp
-  bench_gpu_report.cpp
-  bench_model.cpp
-  bench_model_report.cpp
-  bench_report.cpp
-  bench_runner.cpp
-  bench_suites.cpp
-  check.cpp
-  check_lanes.cpp
-  check_problem.cpp
-  check_report.cpp
-  check_score.cpp
+  bench/command.cpp
+  bench/gpu_report.cpp
+  bench/model.cpp
+  bench/model_report.cpp
+  bench/report.cpp
+  bench/runner.cpp
+  bench/suites.cpp
+  check/command.cpp
+  check/lanes.cpp
+  check/problem.cpp
+  check/report.cpp
+  check/score.cpp
   info.cpp
   json.cpp
   operand.cpp
@@ -26,7 +26,7 @@ add_library(
   result.cpp
   table.cpp
   text.cpp)
-target_include_directories(samebit_commands INTERFACE .)
+target_include_directories(samebit_commands PUBLIC .)
 target_link_libraries(
   samebit_commands
   PUBLIC samebit::io

@@ -7,8 +7,8 @@
 #include <new>
 #include <string>
 
-#include "bench.hpp"
-#include "check.hpp"
+#include "bench/command.hpp"
+#include "check/command.hpp"
 #include "info.hpp"
 #include "product.hpp"
 #include "text.hpp"

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "check_report.hpp"
+#include "check/report.hpp"
 
 namespace samebit::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "bench_runner.hpp"
+#include "bench/runner.hpp"
 
 #include <algorithm>
 #include <array>

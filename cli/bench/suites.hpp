@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "bench_runner.hpp"
+#include "bench/runner.hpp"
 
 namespace samebit::cli {
 

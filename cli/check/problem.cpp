@@ -1,4 +1,4 @@
-#include "check_problem.hpp"
+#include "check/problem.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "check_score.hpp"
+#include "check/score.hpp"
 
 #include <algorithm>
 #include <bit>

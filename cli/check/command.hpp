@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "check_problem.hpp"
+#include "check/problem.hpp"
 #include "options.hpp"
 
 namespace samebit::cli {

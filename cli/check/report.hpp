@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "check_problem.hpp"
-#include "check_score.hpp"
+#include "check/problem.hpp"
+#include "check/score.hpp"
 
 namespace samebit::cli {
 

@@ -1,4 +1,4 @@
-#include "check_lanes.hpp"
+#include "check/lanes.hpp"
 
 #include <algorithm>
 

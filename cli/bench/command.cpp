@@ -1,10 +1,10 @@
-#include "bench.hpp"
+#include "bench/command.hpp"
 
 #include <algorithm>
 #include <cstdio>
 #include <stdexcept>
 
-#include "bench_report.hpp"
+#include "bench/report.hpp"
 #include "text.hpp"
 
 namespace samebit::cli {

@@ -1,4 +1,4 @@
-#include "check.hpp"
+#include "check/command.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,8 +6,8 @@
 #include <map>
 #include <stdexcept>
 
-#include "check_lanes.hpp"
-#include "check_report.hpp"
+#include "check/lanes.hpp"
+#include "check/report.hpp"
 #include "difference.hpp"
 #include "float_type.hpp"
 #include "memory.hpp"

@@ -1,4 +1,4 @@
-#include "bench_model.hpp"
+#include "bench/model.hpp"
 
 #include <set>
 #include <stdexcept>

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "bench_suites.hpp"
+#include "bench/suites.hpp"
 
 namespace samebit::cli {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "bench_report.hpp"
+#include "bench/report.hpp"
 #include "options.hpp"
 #include "table.hpp"
 #include "text.hpp"

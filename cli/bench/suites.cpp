@@ -1,4 +1,4 @@
-#include "bench_suites.hpp"
+#include "bench/suites.hpp"
 
 #include <array>
 #include <stdexcept>

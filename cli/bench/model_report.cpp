@@ -5,7 +5,7 @@
 #include <map>
 #include <tuple>
 
-#include "bench_report.hpp"
+#include "bench/report.hpp"
 #include "table.hpp"
 #include "text.hpp"
 

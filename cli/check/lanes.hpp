@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "check_report.hpp"
+#include "check/report.hpp"
 #include "options.hpp"
 
 namespace samebit::cli {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "bench_model.hpp"
+#include "bench/model.hpp"
 #include "json.hpp"
 
 namespace samebit::cli {
