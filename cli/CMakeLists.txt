@@ -2,6 +2,10 @@ find_package(CLI11 2.1 REQUIRED)
 find_package(fmt 8 REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
 
+# Shared libraries do not export these. As objects of their own, they are linked only once.
+set(platform ../src/platform/cgroup.cpp ../src/platform/destination.cpp)
+set_property(SOURCE ${platform} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+
 # A library, so that tests can reach what no command line can provoke.
 add_library(
   samebit_commands STATIC
@@ -25,8 +29,9 @@ add_library(
   progress.cpp
   result.cpp
   table.cpp
-  text.cpp)
-target_include_directories(samebit_commands PUBLIC .)
+  text.cpp
+  ${platform})
+target_include_directories(samebit_commands PUBLIC . ../src)
 target_link_libraries(
   samebit_commands
   PUBLIC samebit::io

@@ -40,6 +40,6 @@ Json Json::object(const std::vector<Field>& fields) {
   return Json(Text{enclose('{', members, '}')});
 }
 
-void Json::print() const { std::puts(text_.c_str()); }
+void Json::print(std::FILE* stream) const { std::fprintf(stream, "%s\n", text_.c_str()); }
 
 }  // namespace samebit::cli

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstdio>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -35,8 +36,8 @@ class Json {
   /// Fields keep their order.
   static Json object(const std::vector<Field>& fields);
 
-  /// Prints the value to stdout, in ASCII.
-  void print() const;
+  /// Prints the value in ASCII.
+  void print(std::FILE* stream = stdout) const;
 
  private:
   struct Text {

@@ -1,6 +1,5 @@
 // The command line's grammar. This is the only file that includes CLI11, which is slow to compile.
 #include <CLI/CLI.hpp>
-#include <csignal>
 #include <cstdio>
 #include <exception>
 #include <memory>
@@ -10,6 +9,7 @@
 #include "bench/command.hpp"
 #include "check/command.hpp"
 #include "info.hpp"
+#include "platform/interrupts.hpp"
 #include "product.hpp"
 #include "text.hpp"
 
@@ -51,7 +51,10 @@ void add_threads_option(CLI::App& command, CommonOptions& options) {
 void add_info(CLI::App& app, int& status) {
   auto [command, options] = add_command(
       app, status, "info", "List the devices and lanes here, or a file's tensors", run_info);
-  command.add_option("FILE", options.file, "A .npy, safetensors or GGUF file")->type_name("");
+  command
+      .add_option("FILE", options.file,
+                  "A .npy, safetensors or GGUF file, an index, or a model's folder")
+      ->type_name("");
   add_threads_option(command, options.common);
   add_common_options(command, options.common);
 }
@@ -75,7 +78,8 @@ void add_check(CLI::App& app, int& status) {
 }
 
 void add_product_options(CLI::App& command, OutputOptions& output, CommonOptions& common) {
-  command.add_option("-o,--output", output.path, "The .npy file to write")
+  command
+      .add_option("-o,--output", output.path, "The .npy file to write, or - for standard output")
       ->required()
       ->type_name("FILE");
   command.add_option("--out-dtype", output.dtype, "f32 (the default) or f16")->type_name("TYPE");
@@ -83,6 +87,7 @@ void add_product_options(CLI::App& command, OutputOptions& output, CommonOptions
   add_common_options(command, common);
   command.footer(
       "An operand is FILE.npy, or FILE:TENSOR in a safetensors or GGUF file.\n"
+      "FILE may also be a model's folder, its index, or any part of a split GGUF file.\n"
       "Add [I] to pick one matrix of a 3-D tensor, as in "
       "'model.gguf:blk.0.ffn_up_exps.weight[3]'.");
 }
@@ -122,7 +127,7 @@ void add_bench(CLI::App& app, int& status) {
     option->delimiter(',')->allow_extra_args(false)->type_name("LIST");
   };
   command.add_option("SUITE", options.suite, "One of the suites below")->type_name("");
-  command.add_option("--model", options.model, "Run this file's matrices in place of a suite")
+  command.add_option("--model", options.model, "Run this model's matrices in place of a suite")
       ->type_name("FILE");
   command.add_option("-k", options.k, "Columns of your own weights");
   command.add_option("-n", options.n, "Rows of your own weights");
@@ -163,7 +168,7 @@ int run(int argc, char** argv) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    note(std::string(error.what()) + " (see --help)");
+    print_error(std::string(error.what()) + " (see --help)");
     return failure;
   }
   if (!app.get_subcommands().empty()) return status;
@@ -175,17 +180,16 @@ int run(int argc, char** argv) {
 }  // namespace samebit::cli
 
 int main(int argc, char** argv) {
-  using samebit::cli::note;
-  // A write past the limit on file size then fails as on a full disk, and is cleaned up.
-  std::signal(SIGXFSZ, SIG_IGN);
+  using samebit::cli::print_error;
+  samebit::platform::survive_file_size_limit();
   try {
     const int status = samebit::cli::run(argc, argv);
     if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
-    note("cannot write to standard output");
+    print_error("cannot write to standard output");
   } catch (const std::bad_alloc&) {
-    note("out of memory");
+    print_error("out of memory");
   } catch (const std::exception& error) {
-    note(error.what());
+    print_error(error.what());
   }
   return samebit::cli::failure;
 }

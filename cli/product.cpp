@@ -9,7 +9,6 @@
 
 #include "float_type.hpp"
 #include "json.hpp"
-#include "memory.hpp"
 #include "operand.hpp"
 #include "progress.hpp"
 #include "text.hpp"
@@ -127,6 +126,23 @@ class SliceCache {
   io::Matrix matrix_;
 };
 
+/// The memory for converting one slice to f32. What is used from the file's mapping takes none.
+double conversion_bytes(const Operand& operand) {
+  return operand.info.format ? 0 : 4.0 * operand.info.rows * operand.info.cols;
+}
+
+/// The host's memory that pack_weights takes.
+double packing_bytes(const Runtime& runtime, const Operand& w, std::optional<Format> format) {
+  const auto packed = [&](Format as) -> double {
+    if (runtime.kind() != DeviceKind::cpu) return 0;
+    return runtime.packed_size(as, w.info.rows, w.info.cols);
+  };
+  const Format stored = w.info.format.value_or(Format::f32);
+  const double bytes = conversion_bytes(w) + packed(format.value_or(stored));
+  if (float_type(stored) || !format || format == stored) return bytes;
+  return bytes + packed(stored) + 4.0 * w.info.rows * w.info.cols;
+}
+
 Weights pack_weights(const Runtime& runtime, const Operand& w, std::optional<Format> format) {
   const std::optional<Format> stored = w.info.format;
   if (!stored || float_type(*stored)) {
@@ -135,7 +151,6 @@ Weights pack_weights(const Runtime& runtime, const Operand& w, std::optional<For
   Weights weights = runtime.pack(w.file.blocks(w.info.name, w.first_slice).blocks);
   if (!format || format == stored) return weights;
 
-  require_memory(w.text + " as f32", 4.0 * weights.n() * weights.k());
   std::vector<float> values(weights.n() * weights.k());
   const View floats(values.data(), weights.n(), weights.k());
   runtime.dequantize(weights, floats);
@@ -158,6 +173,8 @@ Operand open_bias(const std::string& text, const Operand& x, const Operand& w) {
 
 void report(const CommonOptions& options, const std::string& path, const Result& result,
             const Runtime& runtime, std::optional<Format> format, double seconds) {
+  const bool piped = result.goes_to(stdout);
+  if (piped && (!options.json || result.goes_to(stderr))) return;
   if (!options.json) {
     print_line(fmt::format("{}: {} {}{} in {:.2f} ms on {}", path, name(result.dtype()),
                            shape_text(result.shape()),
@@ -174,7 +191,7 @@ void report(const CommonOptions& options, const std::string& path, const Result&
                 {"threads", runtime.threads()},
                 {"math", name(runtime.math())},
                 {"seconds", seconds}})
-      .print();
+      .print(piped ? stderr : stdout);
 }
 
 }  // namespace
@@ -192,7 +209,8 @@ int run_matmul(const MatmulOptions& options) {
                  (b.info.cols == k ? "; `samebit linear` multiplies by the transpose" : ""));
   }
   const Shape batch = common_batch(a, b);
-  Result result(options.output, result_shape(batch, a, b, n), a.info.rows, n);
+  Result result(options.output, result_shape(batch, a, b, n), a.info.rows, n,
+                conversion_bytes(a) + conversion_bytes(b));
 
   SliceCache a_slices(a);
   SliceCache b_slices(b);
@@ -226,7 +244,8 @@ int run_linear(const LinearOptions& options) {
   if (options.bias) bias = open_bias(*options.bias, x, w);
   const io::Matrix bias_matrix = bias ? bias->matrix() : io::Matrix();
   const std::int64_t n = w.info.rows;
-  Result result(options.output, result_shape(x.batch(), x, w, n), x.info.rows, n);
+  Result result(options.output, result_shape(x.batch(), x, w, n), x.info.rows, n,
+                conversion_bytes(x) + packing_bytes(runtime, w, format));
 
   const Weights weights = pack_weights(runtime, w, format);
   SliceCache x_slices(x);

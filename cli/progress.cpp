@@ -1,11 +1,10 @@
 #include "progress.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdio>
 #include <string>
 
+#include "platform/destination.hpp"
 #include "text.hpp"
 
 namespace samebit::cli {
@@ -13,7 +12,7 @@ namespace samebit::cli {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-Progress::Progress() : next_(Clock::now() + 1s), terminal_(isatty(STDERR_FILENO) != 0) {}
+Progress::Progress() : next_(Clock::now() + 1s), terminal_(platform::is_terminal(stderr)) {}
 
 void Progress::update(std::string_view activity, std::int64_t done, std::int64_t total) {
   if (Clock::now() < next_) return;

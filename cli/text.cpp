@@ -9,6 +9,8 @@
 namespace samebit::cli {
 namespace {
 
+bool notes_silenced = false;
+
 bool is_control(char32_t c) {
   return c < 0x20 || (c >= 0x7f && c < 0xa0) || (c >= 0x2028 && c <= 0x202e) ||
          (c >= 0x2066 && c <= 0x2069);
@@ -49,11 +51,17 @@ std::string printable(std::string_view text) {
 
 void print_line(std::string_view text) { std::puts(printable(text).c_str()); }
 
-void note(std::string_view text) {
+void print_error(std::string_view text) {
   // Keeps the two streams in order when they go to one pipe.
   std::fflush(stdout);
   std::fprintf(stderr, "samebit: %s\n", printable(text).c_str());
 }
+
+void note(std::string_view text) {
+  if (!notes_silenced) print_error(text);
+}
+
+void silence_notes() { notes_silenced = true; }
 
 std::string shape_text(std::span<const std::int64_t> shape) {
   std::string text;

@@ -16,7 +16,13 @@ std::string printable(std::string_view text);
 void print_line(std::string_view text = {});
 
 /// Prints "samebit: " and one line, made printable, to stderr.
+void print_error(std::string_view text);
+
+/// Likewise, unless notes are silenced.
 void note(std::string_view text);
+
+/// For when stderr carries data.
+void silence_notes();
 
 /// Such as "[384, 1536]".
 std::string shape_text(std::span<const std::int64_t> shape);

@@ -10,13 +10,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 PUBLIC = ["include"]
-COMMON = [*PUBLIC, "src/core", "src/formats"]
+COMMON = [*PUBLIC, "src/core", "src/platform", "src/formats"]
 EVERYTHING = [*PUBLIC, "src", "bench", "cli"]
 
 # What each folder may include besides its own files. Back ends never include each other.
 LAYERS = {
     "include": [],
     "src/core": PUBLIC,
+    "src/platform": [*PUBLIC, "src/core"],
     "src/formats": COMMON,
     "src/cpu": COMMON,
     "src/gpu": COMMON,
@@ -24,7 +25,7 @@ LAYERS = {
     "src/metal": [*COMMON, "src/gpu"],
     "src/api": [*COMMON, "src/cpu", "src/gpu", "src/cuda", "src/metal"],
     "src/io": COMMON,
-    "cli": [*PUBLIC, "bench/measure"],
+    "cli": [*PUBLIC, "src/platform", "bench/measure"],
     "python": PUBLIC,
     "integrations": PUBLIC,
     "examples": PUBLIC,

@@ -9,8 +9,8 @@
 extern "C" {
 #endif
 
-/// A mapped file, which must not change while it or a matrix from it is in use.
-/// Many threads may use it at once.
+/// A mapped file, or all the files of a model. They must not change while this or a matrix from it
+/// is in use. Many threads may use it at once.
 typedef struct samebit_file samebit_file;
 
 /// A tensor, seen as `slices` matrices of `rows` by `cols`: its last two axes, at each index of the
@@ -39,6 +39,7 @@ typedef struct samebit_file_tensor_info {
 SAMEBIT_API void samebit_file_tensor_info_init(samebit_file_tensor_info* info, size_t size);
 
 /// Tells the kind of file from its contents, and checks that every tensor lies inside it.
+/// Any part of a split GGUF file, a safetensors index or a model's folder opens the whole model.
 SAMEBIT_API samebit_status samebit_file_open(const char* path, samebit_file** file);
 
 /// Accepts null. Matrices from the file stay valid until their owners are released.
@@ -47,7 +48,8 @@ SAMEBIT_API void samebit_file_free(samebit_file* file);
 /// "npy", "safetensors" or "gguf", until the file is freed. A null file gives "".
 SAMEBIT_API const char* samebit_file_kind(const samebit_file* file);
 
-/// Tensors are numbered from 0, in the file's order. A .npy file has one, and a null file none.
+/// Tensors are numbered from 0, in the order of the files and within each. A .npy file has one, and
+/// a null file none.
 SAMEBIT_API size_t samebit_file_tensor_count(const samebit_file* file);
 
 /// Describes one tensor. `info` must be initialized.
@@ -72,6 +74,7 @@ SAMEBIT_API void samebit_file_release(void* owner);
 
 /// Writes one f32 or f16 matrix as a C-order .npy file, whole or not at all. It records `shape`,
 /// which must have as many elements, or with null and SAMEBIT_NO_LIST, `[rows, cols]`.
+/// A model, an index or an archive is never replaced.
 SAMEBIT_API samebit_status samebit_write_npy(const char* path, const samebit_view* matrix,
                                              const int64_t* shape, int64_t rank);
 

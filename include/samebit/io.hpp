@@ -54,12 +54,13 @@ struct StoredMatrix {
   std::shared_ptr<const void> owner;
 };
 
-/// A file mapped into memory, which must not change while it or a matrix from it is in use.
-/// Copies share the mapping, and may be used from many threads. Members throw Error, with a message
-/// that names the file.
+/// A file, or all the files of a model, mapped into memory. They must not change while this or a
+/// matrix from it is in use. Copies share the mappings, and may be used from many threads. Members
+/// throw Error, with a message that names the file.
 class SAMEBIT_API File {
  public:
   /// Tells the kind of file from its contents, and checks that every tensor lies inside it.
+  /// Any part of a split GGUF file, a safetensors index or a model's folder opens the whole model.
   explicit File(const std::string& path);
   File(const File&) = default;
   File& operator=(const File&) = default;
@@ -68,7 +69,7 @@ class SAMEBIT_API File {
   /// "npy", "safetensors" or "gguf".
   [[nodiscard]] std::string_view kind() const noexcept;
 
-  /// Every tensor, in the file's order.
+  /// Every tensor, in the order of the files and within each.
   [[nodiscard]] std::span<const TensorInfo> tensors() const noexcept;
 
   /// The tensor called `name`, or null.
@@ -88,8 +89,13 @@ class SAMEBIT_API File {
 
 /// Writes one f32 or f16 matrix, of any strides, as a C-order .npy file. `shape`, if given, is
 /// recorded in place of `[rows, cols]`, and must have as many elements.
-/// The file appears whole or not at all: on an error, what was at `path` is unchanged.
+/// The file appears whole or not at all: on an error, what was at `path` is unchanged. A model, an
+/// index or an archive is never replaced. /dev/stdout and the like are written where they stand.
 SAMEBIT_API void write_npy(const std::string& path, const ConstView& matrix,
                            std::optional<std::span<const std::int64_t>> shape = std::nullopt);
+
+/// Throws what write_npy would for `path`, as far as that is known without writing. Call it before
+/// long work.
+SAMEBIT_API void check_output(const std::string& path);
 
 }  // namespace samebit::io

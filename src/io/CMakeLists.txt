@@ -3,15 +3,22 @@ find_package(nlohmann_json 3.9 REQUIRED)
 add_library(
   samebit_io
   c_files.cpp
+  contents.cpp
   elements.cpp
   file.cpp
+  folder.cpp
   gguf.cpp
-  mapping.cpp
+  model.cpp
   npy.cpp
   npy_writer.cpp
-  output_file.cpp
   safetensors.cpp
-  tensor.cpp)
+  shard_index.cpp
+  tensor.cpp
+  ../platform/destination.cpp
+  ../platform/mapping.cpp
+  ../platform/output_file.cpp)
+# The command line has this too. As an object of its own, it is linked only once.
+set_property(SOURCE ../platform/destination.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 samebit_library(samebit_io io ${SAMEBIT_SYMBOLS})
 target_include_directories(samebit_io PRIVATE ..)
 target_link_libraries(

@@ -20,6 +20,14 @@ static_assert(std::endian::native == std::endian::little);
 /// Throws an io error. Whoever knows the file's path puts it in front.
 [[noreturn]] inline void bad_file(const std::string& reason) { throw Error(ErrorCode::io, reason); }
 
+/// Runs `body`, and puts `subject` in front of the message of its Error.
+template <class Body>
+auto concerning(const std::string& subject, const Body& body) try {
+  return body();
+} catch (const Error& error) {
+  throw Error(error.code(), subject + ": " + error.what());
+}
+
 /// The number stored at `from`, at any alignment.
 template <class T>
 T load(const std::byte* from, bool big_endian) {

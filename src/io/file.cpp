@@ -3,53 +3,42 @@
 #include <unordered_map>
 #include <utility>
 
-#include "io/mapping.hpp"
-#include "io/tensor.hpp"
+#include "io/model.hpp"
 #include "samebit/io.hpp"
 
 namespace samebit::io {
 
 struct detail::FileState {
-  explicit FileState(const std::string& file_path) : path(file_path), mapping(file_path) {}
+  struct Listing {
+    const Shard* shard;
+    const Tensor* tensor;
+    std::size_t index;  ///< In `infos`.
+  };
 
   std::string path;
-  Mapping mapping;
-  std::string_view kind;
-  std::vector<Tensor> tensors;
+  Model model;
   std::vector<TensorInfo> infos;
-  std::unordered_map<std::string_view, const Tensor*> by_name;
+  std::unordered_map<std::string_view, Listing> by_name;
 };
 
 namespace {
 
 using State = std::shared_ptr<const detail::FileState>;
 
-std::pair<std::string_view, std::vector<Tensor>> parse(std::span<const std::byte> bytes) {
-  const Cursor file(bytes);
-  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  if (text.starts_with(npy_magic)) return {"npy", parse_npy(file)};
-  if (text.starts_with(gguf_magic)) return {"gguf", parse_gguf(file)};
-  // safetensors has no magic: only a 64-bit length, far below 2^56, before a JSON object.
-  if (text.size() > 8 && text[7] == '\0' && text[8] == '{') {
-    return {"safetensors", parse_safetensors(file)};
+void list_tensors(detail::FileState& state) {
+  for (const Shard& shard : state.model.shards) {
+    for (const Tensor& tensor : shard.tensors) {
+      const std::string& name = tensor.info.name;
+      const auto [listed, fresh] =
+          state.by_name.insert({name, {&shard, &tensor, state.infos.size()}});
+      if (!fresh) {
+        const Shard& other = *listed->second.shard;
+        bad_file("two tensors are called '" + name + "'" +
+                 (&other == &shard ? "" : ", in " + other.name + " and " + shard.name));
+      }
+      state.infos.push_back(tensor.info);
+    }
   }
-  if (text.starts_with("PK\3\4")) {
-    bad_file(
-        "this is a zip archive, such as .npz or a PyTorch checkpoint; "
-        "save its tensors as .npy or safetensors");
-  }
-  if (text.starts_with("version https://git-lfs")) {
-    bad_file("this is a Git LFS pointer, not the file itself; run `git lfs pull`");
-  }
-  bad_file("this is not a .npy, safetensors or GGUF file");
-}
-
-void check_inside(const Tensor& tensor, std::size_t file_size) {
-  const std::size_t nbytes = tensor.info.nbytes;
-  if (nbytes == 0 || position_after(tensor.offset, nbytes) <= file_size) return;
-  bad_file("the file is cut off or damaged: " + describe(tensor.info) + " needs " +
-           std::to_string(nbytes) + " bytes from byte " + std::to_string(tensor.offset) +
-           ", but the file has only " + std::to_string(file_size));
 }
 
 [[noreturn]] void refuse(const State& file, ErrorCode code, const std::string& reason) {
@@ -61,12 +50,13 @@ const Tensor& readable_tensor(const State& file, std::string_view name, std::int
   if (found == file->by_name.end()) {
     refuse(file, ErrorCode::invalid_argument, "there is no tensor '" + std::string(name) + "'");
   }
-  const Tensor& tensor = *found->second;
+  const Tensor& tensor = *found->second.tensor;
   const TensorInfo& info = tensor.info;
   if (!info.readable) {
     refuse(file, ErrorCode::unsupported,
            describe(info) + " has the type '" + info.type + "', which cannot be read" +
-               (info.format ? " from a big-endian file" : ""));
+               (info.format ? " from a big-endian file" : "") +
+               (tensor.advice.empty() ? "" : "; ") + std::string(tensor.advice));
   }
   if (slice < 0 || slice >= info.slices) {
     refuse(file, ErrorCode::invalid_argument,
@@ -74,11 +64,6 @@ const Tensor& readable_tensor(const State& file, std::string_view name, std::int
                std::to_string(info.slices) + ", counted from 0");
   }
   return tensor;
-}
-
-/// Where the tensor starts. One without bytes may claim any offset, so that is not used.
-const std::byte* data_of(const State& file, const Tensor& tensor) {
-  return file->mapping.bytes().data() + (tensor.info.nbytes == 0 ? 0 : tensor.offset);
 }
 
 /// Where a slice lies in its tensor, in elements.
@@ -118,10 +103,10 @@ Matrix read_matrix(const State& file, const Tensor& tensor, std::int64_t slice, 
   const ElementType& type = *tensor.element;
   const std::int64_t rows = tensor.info.rows;
   const std::int64_t cols = tensor.info.cols;
-  if (rows * cols == 0) return {{data_of(file, tensor), type.dtype, rows, cols, cols}, file};
+  if (rows * cols == 0) return {{tensor.data, type.dtype, rows, cols, cols}, file};
 
   const Layout layout = layout_of(tensor, slice);
-  const std::byte* first = data_of(file, tensor) + layout.first * type.size;
+  const std::byte* first = tensor.data + layout.first * type.size;
   const bool usable = type.native() && !tensor.big_endian && tensor.offset % type.size == 0;
   if (usable && !(row_major && tensor.fortran_order)) {
     return {{first, type.dtype, rows, cols, layout.row_stride, layout.col_stride}, file};
@@ -139,15 +124,10 @@ Matrix read_matrix(const State& file, const Tensor& tensor, std::int64_t slice, 
 }  // namespace
 
 File::File(const std::string& path) try {
-  const auto state = std::make_shared<detail::FileState>(path);
-  std::tie(state->kind, state->tensors) = parse(state->mapping.bytes());
-  for (const Tensor& tensor : state->tensors) {
-    check_inside(tensor, state->mapping.bytes().size());
-    if (!state->by_name.emplace(tensor.info.name, &tensor).second) {
-      bad_file("two tensors are called '" + tensor.info.name + "'");
-    }
-    state->infos.push_back(tensor.info);
-  }
+  const auto state = std::make_shared<detail::FileState>();
+  state->path = path;
+  state->model = open_model(path);
+  list_tensors(*state);
   state_ = state;
 } catch (const Error& error) {
   throw Error(error.code(), path + ": " + error.what());
@@ -155,14 +135,14 @@ File::File(const std::string& path) try {
   throw Error(ErrorCode::out_of_memory, path + ": out of memory for the file's header");
 }
 
-std::string_view File::kind() const noexcept { return state_->kind; }
+std::string_view File::kind() const noexcept { return state_->model.kind; }
 
 std::span<const TensorInfo> File::tensors() const noexcept { return state_->infos; }
 
 const TensorInfo* File::find(std::string_view name) const noexcept {
   const auto found = state_->by_name.find(name);
   if (found == state_->by_name.end()) return nullptr;
-  return &state_->infos[found->second - state_->tensors.data()];
+  return &state_->infos[found->second.index];
 }
 
 Matrix File::matrix(std::string_view name, std::int64_t slice) const {
@@ -180,7 +160,7 @@ StoredMatrix File::blocks(std::string_view name, std::int64_t slice) const {
   const TensorInfo& info = tensor.info;
   if (tensor.element == nullptr) {
     const std::size_t size = info.nbytes / info.slices;
-    const std::span bytes(data_of(state_, tensor) + slice * size, size);
+    const std::span bytes(tensor.data + slice * size, size);
     return {{bytes, *info.format, info.rows, info.cols}, state_};
   }
   const auto [view, owner] = read_matrix(state_, tensor, slice, /*row_major=*/true);

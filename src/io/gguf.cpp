@@ -1,4 +1,4 @@
-// The GGUF header: metadata, of which only the alignment matters here, then a list of tensors.
+// The GGUF header: metadata, of which the alignment and the split matter here, then the tensors.
 #include <algorithm>
 #include <array>
 
@@ -17,9 +17,13 @@ constexpr auto type_names = std::to_array<std::string_view>({
     "",        "",      "",       "mxfp4", "nvfp4", "q1_0",
 });
 
+constexpr std::uint32_t uint16_value = 2;
 constexpr std::uint32_t uint32_value = 4;
+constexpr std::uint32_t int32_value = 5;
 constexpr std::uint32_t string_value = 8;
 constexpr std::uint32_t array_value = 9;
+constexpr std::uint32_t uint64_value = 10;
+constexpr std::uint32_t int64_value = 11;
 // Indexed by a metadata value's type: its size, or for a string or an array its least size.
 constexpr std::array<std::size_t, 13> value_sizes = {1, 1, 2, 2, 4, 4, 4, 1, 8, 12, 8, 8, 8};
 constexpr int max_array_depth = 16;
@@ -60,21 +64,35 @@ void read_version(Cursor& file) {
   }
 }
 
-/// Passes over the metadata, and returns the alignment of the tensors' data.
-std::uint64_t read_metadata(Cursor& file, std::uint64_t count) {
-  std::uint32_t alignment = 32;
+/// Tools that rewrite metadata do not all keep an integer's type.
+std::uint64_t read_count(Cursor& file, std::uint32_t type, std::string_view key) {
+  if (type == uint16_value) return file.read<std::uint16_t>();
+  if (type == uint32_value || type == int32_value) return file.read<std::uint32_t>();
+  if (type == uint64_value || type == int64_value) return file.read<std::uint64_t>();
+  bad_file(std::string(key) + " must be a uint16 or a wider integer");
+}
+
+void read_metadata(Cursor& file, std::uint64_t count, GgufHeader& header) {
   file.require(count, 13, "metadata entries");
   for (std::uint64_t i = 0; i < count; ++i) {
     const std::string_view key = read_string(file);
     const auto type = file.read<std::uint32_t>();
     if (key == "general.alignment") {
-      alignment = type == uint32_value ? file.read<std::uint32_t>() : 0;
-      if (alignment == 0) bad_file("general.alignment must be a uint32 above 0");
+      header.alignment = type == uint32_value ? file.read<std::uint32_t>() : 0;
+      if (header.alignment == 0) bad_file("general.alignment must be a uint32 above 0");
+    } else if (key == "split.no") {
+      header.split.number = read_count(file, type, key);
+    } else if (key == "split.count") {
+      header.split.count = read_count(file, type, key);
+    } else if (key == "split.tensors.count") {
+      header.split.tensors = read_count(file, type, key);
     } else {
       skip_values(file, type, 1, 0);
     }
   }
-  return alignment;
+  if (header.split.count > 1 && header.split.number >= header.split.count) {
+    bad_file("the GGUF metadata is damaged: split.no is not below split.count");
+  }
 }
 
 void set_block_format(Tensor& tensor, Format format) {
@@ -117,24 +135,25 @@ Tensor read_tensor(Cursor& file) {
 
 }  // namespace
 
-std::vector<Tensor> parse_gguf(Cursor file) {
+GgufHeader parse_gguf(Cursor file, std::uint32_t alignment) {
   file.take(gguf_magic.size());
   read_version(file);
   const auto tensor_count = file.read<std::uint64_t>();
   const auto metadata_count = file.read<std::uint64_t>();
-  const std::uint64_t alignment = read_metadata(file, metadata_count);
+  GgufHeader header{alignment};
+  read_metadata(file, metadata_count, header);
 
   file.require(tensor_count, 24, "tensors");
   if (tensor_count > max_gguf_tensors) {
     bad_file("the header lists " + std::to_string(tensor_count) + " tensors; the limit is " +
              std::to_string(max_gguf_tensors));
   }
-  std::vector<Tensor> tensors;
-  for (std::uint64_t i = 0; i < tensor_count; ++i) tensors.push_back(read_tensor(file));
+  for (std::uint64_t i = 0; i < tensor_count; ++i) header.tensors.push_back(read_tensor(file));
 
-  const std::uint64_t data_start = (file.position() + alignment - 1) / alignment * alignment;
-  for (Tensor& tensor : tensors) tensor.offset = position_after(data_start, tensor.offset);
-  return tensors;
+  const std::uint64_t unit = header.alignment;
+  const std::uint64_t data_start = (file.position() + unit - 1) / unit * unit;
+  for (Tensor& tensor : header.tensors) tensor.offset = position_after(data_start, tensor.offset);
+  return header;
 }
 
 }  // namespace samebit::io

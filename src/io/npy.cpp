@@ -122,6 +122,17 @@ std::vector<Tensor> parse_npy(Cursor file) {
   const std::string_view code = header.descr.substr(header.descr.find_first_of("<>|=") == 0);
   if (const ElementType* type = find_element_type(&ElementType::npy, code)) {
     set_element_type(tensor, *type);
+  } else if (header.descr == "<V2" || header.descr == ">V2") {
+    // This is how ml_dtypes saves bfloat16. NumPy's own untyped bytes have no byte order.
+    set_element_type(tensor, *find_element_type(&ElementType::name, "bf16"));
+  } else if (code == "V2") {
+    tensor.advice =
+        "NumPy saved it as untyped bytes, so if it is bfloat16, save "
+        "array.view(ml_dtypes.bfloat16)";
+  } else if (code == "V1" || code == "f1") {
+    tensor.advice =
+        "NumPy saves the 8-bit and smaller types of ml_dtypes without their names, so save "
+        "array.astype(numpy.float32)";
   }
   return {tensor};
 }

@@ -2,8 +2,9 @@
 #include <array>
 
 #include "core/storage.hpp"
-#include "io/output_file.hpp"
 #include "io/tensor.hpp"
+#include "platform/mapping.hpp"
+#include "platform/output_file.hpp"
 #include "samebit/io.hpp"
 
 namespace samebit::io {
@@ -40,7 +41,7 @@ std::string header(const ElementType& type, std::span<const std::int64_t> shape)
   return std::string(npy_magic) + version_and_size + dict;
 }
 
-void write_rows(OutputFile& file, const ConstView& matrix, const ElementType& type) {
+void write_rows(platform::OutputFile& file, const ConstView& matrix, const ElementType& type) {
   constexpr std::int64_t chunk = 1024;
   std::array<std::byte, chunk * sizeof(float)> buffer;
   const auto size = static_cast<std::ptrdiff_t>(type.size);
@@ -55,7 +56,33 @@ void write_rows(OutputFile& file, const ConstView& matrix, const ElementType& ty
   }
 }
 
+/// Where `path` leads, unless writing there would destroy what may be a model.
+platform::Destination safe_destination(const std::string& path) {
+  using Way = platform::Destination::Way;
+  platform::Destination destination(path);
+  if (!destination.has_bytes) return destination;
+
+  // A stream loses nothing, and need not be readable. But bytes after a model's end damage it.
+  const bool stream = destination.way == Way::append || destination.way == Way::descriptor;
+  Contents old = {FileKind::unknown, ""};
+  try {
+    old = recognize(platform::Mapping(path).bytes());
+  } catch (const Error& error) {
+    if (!stream) bad_file(std::string("cannot tell what would be replaced: ") + error.what());
+  }
+  const bool model = old.kind == FileKind::safetensors || old.kind == FileKind::gguf;
+  if (model || (!stream && old.kind != FileKind::npy && old.kind != FileKind::unknown)) {
+    bad_file("will not write over " + std::string(old.what) +
+             "; choose another path, or remove the file first");
+  }
+  return destination;
+}
+
 }  // namespace
+
+void check_output(const std::string& path) {
+  concerning(path, [&] { safe_destination(path); });
+}
 
 void write_npy(const std::string& path, const ConstView& matrix,
                std::optional<std::span<const std::int64_t>> shape) try {
@@ -78,7 +105,7 @@ void write_npy(const std::string& path, const ConstView& matrix,
   }
   if (count > 0 && matrix.data == nullptr) refuse("the matrix's data is null");
 
-  OutputFile file(path);
+  platform::OutputFile file(safe_destination(path));
   const std::string start = header(type, saved_shape);
   file.write(start.data(), start.size());
   if (count > 0) write_rows(file, matrix, type);

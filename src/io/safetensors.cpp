@@ -1,15 +1,13 @@
 // The safetensors header: a length, then JSON that gives each tensor's dtype, shape and bytes.
 #include <algorithm>
 #include <cctype>
-#include <nlohmann/json.hpp>
 #include <optional>
 
+#include "io/json_reader.hpp"
 #include "io/tensor.hpp"
 
 namespace samebit::io {
 namespace {
-
-using nlohmann::json;
 
 // The format's own limit.
 constexpr std::uint64_t max_header_bytes = 100'000'000;
@@ -51,9 +49,7 @@ Tensor tensor_of(const Entry& entry, std::uint64_t data_start) {
   return tensor;
 }
 
-/// Takes the JSON a token at a time. A tree of it could take 70 times its size, and would end the
-/// process if memory ran out, since its destructor allocates.
-class HeaderReader final : public json::json_sax_t {
+class HeaderReader final : public JsonReader {
  public:
   HeaderReader(std::vector<Tensor>& tensors, std::uint64_t data_start)
       : tensors_(tensors), data_start_(data_start) {}
@@ -104,16 +100,8 @@ class HeaderReader final : public json::json_sax_t {
     return true;
   }
 
-  bool null() override { return other_value(); }
-  bool boolean(bool /*value*/) override { return other_value(); }
-  bool number_integer(std::int64_t /*value*/) override { return other_value(); }
-  bool number_float(double /*value*/, const std::string& /*text*/) override {
-    return other_value();
-  }
-  bool binary(json::binary_t& /*value*/) override { return other_value(); }
-
   bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
-                   const json::exception& /*error*/) override {
+                   const nlohmann::json::exception& /*error*/) override {
     bad_file("the safetensors header is damaged: it is not valid JSON");
   }
 
@@ -129,7 +117,7 @@ class HeaderReader final : public json::json_sax_t {
   }
 
   /// Metadata and unknown fields may hold anything.
-  bool other_value() {
+  bool other_value() override {
     if (depth_ == in_header && is_tensor()) entry_.lacks("dtype");
     if (field_sizes()) entry_.lacks(field_);
     return true;
@@ -152,8 +140,7 @@ std::vector<Tensor> parse_safetensors(Cursor file) {
              std::to_string(max_header_bytes));
   }
   std::vector<Tensor> tensors;
-  HeaderReader reader(tensors, file.position());
-  json::sax_parse(text, &reader);
+  HeaderReader(tensors, file.position()).read(text);
   std::stable_sort(tensors.begin(), tensors.end(),
                    [](const Tensor& a, const Tensor& b) { return a.offset < b.offset; });
   return tensors;

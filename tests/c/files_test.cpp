@@ -36,6 +36,35 @@ TEST_F(CFiles, AWrittenArrayIsReadBackAndOutlivesItsFile) {
             std::vector(written.values.begin() + 12, written.values.end()));
 }
 
+TEST_F(CFiles, AFolderOfShardsOpensAsOneModel) {
+  for (const char name : {'a', 'b'}) {
+    const std::string key = {'"', name, '"'};
+    std::ofstream(path(name + std::string(".safetensors")), std::ios::binary)
+        << io::test::counted("{" + key +
+                             R"(: {"dtype": "U8", "shape": [], "data_offsets": [0, 1]}})")
+        << name;
+  }
+  samebit_file* file = nullptr;
+  EXPECT_TRUE(failed(samebit_file_open(path("").c_str(), &file), SAMEBIT_ERROR_IO, "2 models"));
+  std::ofstream(path("model.safetensors.index.json"))
+      << R"({"weight_map": {"b": "b.safetensors", "a": "a.safetensors"}})";
+  ASSERT_OK(samebit_file_open(path("").c_str(), &file));
+  EXPECT_STREQ(samebit_file_kind(file), "safetensors");
+  EXPECT_EQ(samebit_file_tensor_count(file), 2);
+
+  std::size_t index = 0;
+  samebit_view view = made(samebit_view_init);
+  void* owner = nullptr;
+  ASSERT_OK(samebit_file_find(file, "b", &index));
+  ASSERT_OK(samebit_file_matrix(file, index, 0, &view, &owner));
+  samebit_file_free(file);
+  EXPECT_EQ(*static_cast<const float*>(view.data), 'b');
+  EXPECT_TRUE(
+      failed(samebit_write_npy(path("a.safetensors").c_str(), &view, nullptr, SAMEBIT_NO_LIST),
+             SAMEBIT_ERROR_IO, "will not write over a safetensors file"));
+  samebit_file_release(owner);
+}
+
 TEST_F(CFiles, WeightsBorrowATensorFoundByName) {
   const std::string block = std::string("\0\x40", 2) + std::string(32, '\3');  // 2 times 3.
   std::ofstream(path("model"), std::ios::binary) << io::test::gguf(

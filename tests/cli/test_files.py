@@ -1,7 +1,6 @@
 """Files as NumPy, safetensors and gguf write them, and as they arrive damaged."""
 
 import os
-import pickle
 import resource
 import signal
 import subprocess
@@ -140,8 +139,7 @@ def test_names_stay_text(samebit, random, save_gguf):
         ("cut-a.npy", "cut off"),
         ("cut-m.st:w", "cut off"),
         ("cut-m.gguf:w", "cut off"),
-        ("a.npz:w", "zip archive"),
-        ("a.pickle", "not a .npy, safetensors or GGUF file"),
+        ("a.csv", "not a .npy, safetensors or GGUF file"),
         ("complex.npy", "'<c16'"),
         ("objects.npy", "'|O'"),
         ("fields.npy", "named fields"),
@@ -156,8 +154,7 @@ def test_an_operand_that_cannot_be_read(samebit, random, save_gguf, operand, cau
     save_gguf("big.gguf", {"w": blocks}, endianess=gguf.GGUFEndian.BIG)
     for name in ["a.npy", "m.st", "m.gguf"]:
         Path(f"cut-{name}").write_bytes(Path(name).read_bytes()[:-1])
-    np.savez("a", w=a)
-    Path("a.pickle").write_bytes(pickle.dumps(a))
+    np.savetxt("a.csv", a)
     np.save("complex", a.astype(complex))
     np.save("objects", a.astype(object))
     np.save("fields", np.zeros(2, "f4,i4"))

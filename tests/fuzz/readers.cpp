@@ -6,7 +6,7 @@
 #include <span>
 
 #include "core/scalar.hpp"
-#include "io/mapping.hpp"
+#include "platform/mapping.hpp"
 #include "samebit/io.hpp"
 
 namespace samebit::io {
@@ -36,15 +36,19 @@ void read_slice(const File& file, const TensorInfo& tensor, std::int64_t slice) 
 
 }  // namespace
 
+}  // namespace samebit::io
+
+namespace samebit::platform {
+
 // In place of mapping.cpp. AddressSanitizer sees the end of an allocation, but not of a mapping.
 Mapping::Mapping(const std::string& /*path*/)
-    : address_(std::malloc(input.size())), size_(input.size()) {
-  std::memcpy(address_, input.data(), size_);
+    : address_(std::malloc(io::input.size())), size_(io::input.size()) {
+  std::memcpy(address_, io::input.data(), size_);
 }
 
 Mapping::~Mapping() { std::free(address_); }
 
-}  // namespace samebit::io
+}  // namespace samebit::platform
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) try {
   if (size == 0) return 0;

@@ -1,5 +1,6 @@
 """Writes small files of each kind, with their own libraries, for the fuzzer to start from."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import safetensors.numpy
 
 
 def main(root):
-    for kind in ("npy", "safetensors", "gguf"):
+    for kind in ("npy", "safetensors", "gguf", "index"):
         (root / kind).mkdir(parents=True, exist_ok=True)
     values = np.arange(12).reshape(2, 3, 2)
     arrays = {code: values.astype(code) for code in ("f4", "f2", "f8", "i1", "i4", "i8")}
@@ -18,10 +19,13 @@ def main(root):
         np.save(root / f"npy/{number}.npy", array)
     safetensors.numpy.save_file(arrays, root / "safetensors/all", metadata={"format": "np"})
     safetensors.numpy.save_file({"é": arrays["f4"]}, root / "safetensors/one")
+    index = {"metadata": {"total_size": 48}, "weight_map": {"a": "one", "b": "more/two"}}
+    (root / "index/json").write_text(json.dumps(index))
 
     for order in gguf.GGUFEndian:
         writer = gguf.GGUFWriter(root / f"gguf/{order.name}", "llama", endianess=order)
         writer.add_custom_alignment(8)
+        writer.add_uint16(gguf.Keys.Split.LLM_KV_SPLIT_COUNT, 1)
         writer.add_token_list(["a", "b"])
         writer.add_array("nested", [[1, 2], [3]])
         writer.add_tensor("floats", arrays["f2"])

@@ -116,6 +116,26 @@ TEST_F(Reader, ReadsAnEmptyTensorOfHugeExtentAtOnce) {
   EXPECT_EQ(matrix.view.cols, 0);
 }
 
+TEST_F(Reader, TakesNoHeaderLengthForAnotherKindOfFile) {
+  // These lengths start as JSON, a pickle and a gzip file do.
+  for (const std::size_t size : {0x227b, 0x280, 0x088b1f}) {
+    EXPECT_EQ(open(counted("{}" + std::string(size - 2, ' '))).kind(), "safetensors");
+  }
+}
+
+TEST_F(Reader, OpensAMergedGgufAloneAndRefusesAbsurdParts) {
+  const auto part = [](std::uint64_t number, std::uint64_t count) {
+    return gguf({counted("split.no") + u32(10) + u64(number),
+                 counted("split.count") + u32(10) + u64(count)},
+                {gguf_tensor("w", {1}, gguf_f32, 0)}, u32(0));
+  };
+  for (const int count : {0, 1}) EXPECT_EQ(open(part(0, count)).tensors().size(), 1);
+  expect_damaged(part(2, 2), "split.no is not below split.count");
+  expect_damaged(part(0, 1'000'000), "must end in -00001-of-1000000.gguf");
+  expect_damaged(gguf({counted("split.count") + u32(8) + counted("2")}, {}, ""),
+                 "must be a uint16");
+}
+
 TEST_F(Reader, RefusesWhatIsNoTensorFile) {
   expect_damaged("", "empty");
   expect_damaged("1,2,3\n4,5,6\n", "not a .npy, safetensors or GGUF file");

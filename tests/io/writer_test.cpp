@@ -75,6 +75,16 @@ TEST_F(Writer, NeverReplacesALink) {
   for (const char* link : {"ahead", "loop", "stdout"}) EXPECT_TRUE(fs::is_symlink(path(link)));
 }
 
+TEST_F(Writer, NeverReplacesAModel) {
+  for (const std::string& model : {gguf({}, {}, ""), counted("{}")}) {
+    std::ofstream(out, std::ios::binary) << model;
+    EXPECT_THAT([&] { check_output(out); }, Refuses(ErrorCode::io, out + ": will not write over"));
+    EXPECT_THAT([&] { write_npy(out, matrix); }, Refuses(ErrorCode::io, "will not write over"));
+    EXPECT_EQ(fs::file_size(out), model.size());
+    EXPECT_EQ(file_count(), 1);
+  }
+}
+
 TEST_F(Writer, WritesNothingWhenItRefuses) {
   const auto expect_refused = [&](const ConstView& view, const std::string& reason) {
     EXPECT_THAT([&] { write_npy(out, view, std::array<std::int64_t, 1>{6}); },
@@ -92,7 +102,7 @@ TEST_F(Writer, WritesNothingWhenItRefuses) {
   remote.tensor = &on_gpu;
   expect_refused(remote, "is on cuda:0");
   EXPECT_THAT([&] { write_npy(path("absent/out.npy"), matrix); },
-              Refuses(ErrorCode::io, "No such"));
+              Refuses(ErrorCode::io, "there is no directory"));
   EXPECT_EQ(file_count(), 0);
 }
 

@@ -7,7 +7,13 @@ from pathlib import Path
 import pytest
 
 SCRIPT = Path(__file__).parents[2] / "scripts" / "check-layers.py"
-HEADERS = ["include/samebit/view.hpp", "src/core/a.hpp", "src/cpu/b.hpp", "src/api/c.hpp"]
+HEADERS = [
+    "include/samebit/view.hpp",
+    "src/core/a.hpp",
+    "src/cpu/b.hpp",
+    "src/api/c.hpp",
+    "src/platform/d.hpp",
+]
 
 
 def check(root, source, include):
@@ -22,6 +28,8 @@ def check(root, source, include):
     [
         ("src/cpu/x.cpp", '"core/a.hpp"'),
         ("src/api/x.cpp", '"cpu/b.hpp"'),
+        ("src/io/x.cpp", '"platform/d.hpp"'),
+        ("cli/bench/x.cpp", '"platform/d.hpp"'),
         ("examples/x.cpp", "<samebit/view.hpp>"),
         ("examples/x.cpp", "<vector>"),
         ("tests/x.cpp", '"api/c.hpp"'),
@@ -40,6 +48,8 @@ def test_a_layer_may_include_those_above_it(tmp_path, source, include):
         ("src/cpu/lanes/x.cpp", "<api/c.hpp>", ":1: src/cpu may not include src/api/c.hpp"),
         ("include/samebit/x.hpp", '"core/a.hpp"', ":1: include may not include src/core/a.hpp"),
         ("cli/x.cpp", '"../src/core/a.hpp"', ":1: cli may not include src/core/a.hpp"),
+        ("src/platform/x.cpp", '"cpu/b.hpp"', ":1: src/platform may not include src/cpu/b.hpp"),
+        ("python/x.cpp", '"platform/d.hpp"', ":1: python may not include src/platform/d.hpp"),
         ("src/new/x.cpp", "<vector>", ": its folder is not a layer"),
     ],
 )

@@ -4,10 +4,7 @@
 #include <span>
 #include <string>
 
-namespace samebit::io {
-
-/// Throws an io error: what failed, and the system's reason from errno.
-[[noreturn]] void system_failure(const std::string& action);
+namespace samebit::platform {
 
 /// A whole file, mapped read-only. It holds no descriptor open.
 class Mapping {
@@ -27,4 +24,4 @@ class Mapping {
   std::size_t size_ = 0;
 };
 
-}  // namespace samebit::io
+}  // namespace samebit::platform
