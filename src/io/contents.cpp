@@ -10,19 +10,16 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr Contents npz_archive = {
-    FileKind::foreign, "a NumPy .npz archive",
-    "save one array with numpy.save, or all with "
-    "safetensors.numpy.save_file(dict(numpy.load(PATH)), 'model.safetensors')"};
-constexpr Contents pytorch_checkpoint = {
-    FileKind::foreign, "a PyTorch checkpoint",
-    "use the model's safetensors files, or convert it with "
-    "safetensors.torch.save_file(torch.load(PATH, weights_only=True), 'model.safetensors')"};
-
 constexpr Contents foreign(std::string_view what, std::string_view advice) {
   return {FileKind::foreign, what, advice};
 }
 constexpr std::string_view resave = "save its tensors as .npy or safetensors";
+constexpr Contents npz_archive = foreign(
+    "a NumPy .npz archive", "save each array with numpy.save, or unzip it, which gives .npy files");
+constexpr Contents pytorch_checkpoint =
+    foreign("a PyTorch checkpoint",
+            "use the model's safetensors files, or load it with torch.load and save its tensors "
+            "with safetensors.torch.save_file");
 constexpr Contents zip_archive = foreign("a zip archive", "unpack it first");
 constexpr Contents compressed = foreign("a compressed file", "unpack it first");
 constexpr Contents python_pickle = foreign("a Python pickle", resave);
@@ -85,15 +82,24 @@ Contents zip_contents(std::span<const std::byte> file, std::string_view text) {
   return pytorch ? pytorch_checkpoint : zip_archive;
 }
 
+/// Takes white space off `text`, and then `token` if that is next.
+bool accept_token(std::string_view& text, std::string_view token) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+  if (!text.starts_with(token)) return false;
+  text.remove_prefix(token.size());
+  return true;
+}
+
+/// safetensors has no magic: only a 64-bit length, far below 2^56, before a JSON object.
+bool is_safetensors(std::string_view text) {
+  if (!has_at(text, 7, "\0"sv)) return false;
+  text.remove_prefix(8);
+  return accept_token(text, "{");
+}
+
 bool is_json_object(std::string_view text) {
-  const auto accept = [&](std::string_view token) {
-    text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-    if (!text.starts_with(token)) return false;
-    text.remove_prefix(token.size());
-    return true;
-  };
-  accept("\xef\xbb\xbf");
-  return accept("{") && (accept("\"") || accept("}"));
+  accept_token(text, "\xef\xbb\xbf");
+  return accept_token(text, "{") && (accept_token(text, "\"") || accept_token(text, "}"));
 }
 
 /// ONNX has no magic. Its first protobuf field is a small version, and its next a producer's name
@@ -109,9 +115,8 @@ Contents recognize(std::span<const std::byte> file) {
   const std::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
   if (text.starts_with(npy_magic)) return {FileKind::npy, "a .npy file"};
   if (text.starts_with(gguf_magic)) return {FileKind::gguf, "a GGUF file"};
-  // safetensors has no magic: only a 64-bit length, far below 2^56, before a JSON object. That
-  // length may look like the start of anything below.
-  if (has_at(text, 7, "\0{"sv)) return {FileKind::safetensors, "a safetensors file"};
+  // Its length may look like the start of anything below.
+  if (is_safetensors(text)) return {FileKind::safetensors, "a safetensors file"};
   if (is_json_object(text)) return {FileKind::json, "a JSON file, such as a model's index"};
   if (text.starts_with("PK\3\4")) return zip_contents(file, text);
   // Before it wrote zip archives, PyTorch began with a pickle of this number.

@@ -90,8 +90,6 @@ std::vector<std::vector<std::string>> models_among(const fs::path& folder,
     models.push_back({name});
     concerning(name, [&] {
       const platform::Mapping index(folder / name);
-      const Contents contents = recognize(index.bytes());
-      if (contents.kind != FileKind::json) cannot_read(contents);
       for (const auto& shard : parse_shard_index(index.bytes())) indexed.insert(shard.first);
     });
   }

@@ -152,10 +152,10 @@ Model open_file(const fs::path& path) {
       if (header.split.count > 1) return open_split(path, header.split);
       return single_file("gguf", std::move(shard), std::move(header.tensors));
     }
-    case FileKind::json:
-      return open_indexed(path, parse_shard_index(bytes));
     default:
-      cannot_read(contents);
+      // If an index is damaged at its start, only the JSON parser can say how.
+      if (contents.kind != FileKind::json && path.extension() != ".json") cannot_read(contents);
+      return open_indexed(path, parse_shard_index(bytes));
   }
 }
 

@@ -86,6 +86,7 @@ class IndexReader final : public JsonReader {
 }  // namespace
 
 ShardIndex parse_shard_index(std::span<const std::byte> file) {
+  if (const Contents contents = recognize(file); !contents.advice.empty()) cannot_read(contents);
   if (file.size() > max_index_bytes) {
     bad_file("the index has " + std::to_string(file.size()) + " bytes; the limit is " +
              std::to_string(max_index_bytes));

@@ -197,6 +197,8 @@ def test_json_that_is_no_index(samebit, sharded):
     assert "save it as UTF-8" in samebit.refusal("info", "st")
     Path("st", INDEX).write_text(text[:-1])
     assert f"{INDEX}: the index is not valid JSON" in samebit.refusal("info", "st")
+    Path("st", INDEX).write_text(f"// A comment\n{text}")
+    assert "not valid JSON: parse error at line 1" in samebit.refusal("info", f"st/{INDEX}")
     os.truncate(f"st/{INDEX}", 100_000_001)
     assert "the limit is 100000000" in samebit.run("info", "st").stderr
 

@@ -77,7 +77,7 @@ TEST_F(Reader, ReadsHeadersAsOtherWritersSpellThem) {
   EXPECT_EQ(file.tensors()[0].type, "uint8");
   EXPECT_THAT(values(file.matrix().view), ElementsAre(0, 1));
 
-  const File annotated = open(counted(R"({"w": {"data_offsets": [0, 2], "note": {"shape": [7]},
+  const File annotated = open(counted(R"( {"w": {"data_offsets": [0, 2], "note": {"shape": [7]},
       "shape": [2], "dtype": "U8", "more": [null, -1.5]}, "__metadata__": {"shape": "x"}}  )") +
                               ramp<char>(2));
   EXPECT_EQ(annotated.tensors().size(), 1);
