@@ -8,17 +8,15 @@
 #include <utility>
 #include <vector>
 
-#include "cpu/features.hpp"
-#include "cpu/lanes.hpp"
-#include "cpu/packing.hpp"
-#include "cpu/plan.hpp"
+#include "cpu/lanes/list.hpp"
+#include "cpu/matmul/plan.hpp"
+#include "formats/panels.hpp"
 #include "measure/random.hpp"
+#include "platform/features.hpp"
 #include "samebit/samebit.hpp"
 
 namespace samebit::bench {
 namespace {
-
-using cpu::kPanel;
 
 struct Level {
   const char* name;
@@ -57,13 +55,14 @@ std::vector<std::byte> make_piece(const Case& one) {
 }
 
 Buffer make_inputs(const Case& one) {
+  const Arithmetic arithmetic = format_info(one.format).arithmetic;
   Buffer values = random_floats(Index{one.rows} * cpu::kInputBytes / 4, 2);
-  if (one.format <= Format::bf16) return values;
+  if (arithmetic == Arithmetic::floats) return values;
   Buffer rounded(values.size());
-  const float top = 1;
+  const float absmax = 1;
   for (Index at = 0; at < Index{one.rows} * cpu::kInputBytes; at += cpu::kInputBytes) {
     one.lane->tiles->round(values.as<float>() + at / 4, kChunk,
-                           one.format == Format::i8 ? &top : nullptr, rounded.data() + at);
+                           arithmetic == Arithmetic::rows ? &absmax : nullptr, rounded.data() + at);
   }
   return rounded;
 }
@@ -87,24 +86,26 @@ void time_kernel(benchmark::State& state, const Case& one) {
   const Buffer inputs = make_inputs(one);
   const Buffer sums(std::size_t{4} * one.rows * panels * kPanel);
   cpu::Tile tile = {};
-  tile.x = inputs.data();
-  tile.x_stride = cpu::kInputBytes;
-  tile.w_stride = piece_bytes / (one.kind == Kind::transposing ? kPanel : kChunk);
-  tile.w_panel_stride = chunks * piece_bytes;
+  tile.x.data = inputs.data();
+  tile.x.row_stride = cpu::kInputBytes;
+  tile.w.stride = piece_bytes / (one.kind == Kind::transposing ? kPanel : kChunk);
+  tile.w.panel_stride = chunks * piece_bytes;
   tile.depth = kChunk;
-  tile.out = {sums.as<float>(), kPanel, Index{one.rows} * kPanel};
+  tile.out.panels = {sums.as<float>(), kPanel, Index{one.rows} * kPanel};
   const int streams = one.kind == Kind::transposing ? one.cols / 4 : 1;
-  tile.ahead.bytes = piece_bytes / streams;
-  tile.ahead.gap = streams > 1 ? tile.ahead.bytes : tile.w_panel_stride;
+  tile.prefetch.bytes = piece_bytes / streams;
+  tile.prefetch.gap = streams > 1 ? tile.prefetch.bytes : tile.w.panel_stride;
   tile.count = 1;
-  const Index lead = chunks == 1 ? 0 : streams > 1 ? piece_bytes : cpu::kStreamLead / panels;
+  const Index lead = chunks == 1   ? 0
+                     : streams > 1 ? piece_bytes
+                                   : cpu::Tuning().prefetch_lead / panels;
 
   static Index chunk = 0;  // Goes on from the run before, whose weights may still be in a cache.
   chunk %= chunks;
   for ([[maybe_unused]] auto _ : state) {
-    tile.w = weights.data() + chunk * piece_bytes;
+    tile.w.data = weights.data() + chunk * piece_bytes;
     chunk = chunk + 1 < chunks ? chunk + 1 : 0;
-    tile.ahead.address = reinterpret_cast<std::uintptr_t>(tile.w) + lead;
+    tile.prefetch.address = reinterpret_cast<std::uintptr_t>(tile.w.data) + lead;
     one.kernel(tile);
   }
   const auto rate = [](Index each) {
@@ -134,11 +135,11 @@ void add_family(const cpu::Lane* lane, Format format, Kind kind, const cpu::Fami
 
 void add_lanes() {
   for (const cpu::Lane* lane : cpu::lanes()) {
-    if (!lane->tiles || !cpu::missing_features(lane->needs).empty()) continue;
+    if (!lane->tiles || !platform::missing_features(lane->needs).empty()) continue;
     for (const Format format : formats()) {
       const auto number = static_cast<int>(format);
       add_family(lane, format, Kind::direct, lane->tiles->formats[number].direct);
-      if (format <= Format::bf16) {  // Their expanded family is f32's.
+      if (format_info(format).dtype) {  // Their expanded family is f32's.
         add_family(lane, format, Kind::transposing, lane->tiles->transposing[number]);
       } else {
         add_family(lane, format, Kind::expanded, lane->tiles->formats[number].expanded);

@@ -7,7 +7,6 @@
 #include <stdexcept>
 #include <vector>
 
-#include "float_type.hpp"
 #include "json.hpp"
 #include "operand.hpp"
 #include "progress.hpp"
@@ -139,13 +138,13 @@ double packing_bytes(const Runtime& runtime, const Operand& w, std::optional<For
   };
   const Format stored = w.info.format.value_or(Format::f32);
   const double bytes = conversion_bytes(w) + packed(format.value_or(stored));
-  if (float_type(stored) || !format || format == stored) return bytes;
+  if (format_info(stored).dtype || !format || format == stored) return bytes;
   return bytes + packed(stored) + 4.0 * w.info.rows * w.info.cols;
 }
 
 Weights pack_weights(const Runtime& runtime, const Operand& w, std::optional<Format> format) {
   const std::optional<Format> stored = w.info.format;
-  if (!stored || float_type(*stored)) {
+  if (!stored || format_info(*stored).dtype) {
     return runtime.pack(w.matrix().view, format);
   }
   Weights weights = runtime.pack(w.file.blocks(w.info.name, w.first_slice).blocks);

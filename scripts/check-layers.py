@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 PUBLIC = ["include"]
-COMMON = [*PUBLIC, "src/core", "src/platform", "src/formats"]
+BASE = [*PUBLIC, "src/core", "src/platform"]
+COMMON = [*BASE, "src/formats", "src/ops"]
 EVERYTHING = [*PUBLIC, "src", "bench", "cli"]
 
 # What each folder may include besides its own files. Back ends never include each other.
@@ -18,7 +19,8 @@ LAYERS = {
     "include": [],
     "src/core": PUBLIC,
     "src/platform": [*PUBLIC, "src/core"],
-    "src/formats": COMMON,
+    "src/formats": BASE,
+    "src/ops": COMMON,
     "src/cpu": COMMON,
     "src/gpu": COMMON,
     "src/cuda": [*COMMON, "src/gpu"],

@@ -3,65 +3,59 @@ find_package(Threads REQUIRED)
 # The objects are a target of their own so that tests and benchmarks can reach private symbols.
 add_library(
   samebit_objects OBJECT
-  core/memory.cpp
   core/rounding.cpp
-  formats/format.cpp
-  formats/iq4_nl.cpp
-  formats/iq4_xs.cpp
-  formats/mxfp4.cpp
-  formats/q4_0.cpp
-  formats/q4_1.cpp
-  formats/q4_k.cpp
-  formats/q5_0.cpp
-  formats/q5_1.cpp
-  formats/q5_k.cpp
-  formats/q6_k.cpp
-  formats/q8_0.cpp
-  cpu/cpu_count.cpp
-  cpu/features.cpp
-  cpu/few_outputs.cpp
+  core/views.cpp
+  platform/cgroup.cpp
+  platform/cpu_count.cpp
+  platform/features.cpp
+  platform/memory.cpp
+  platform/threads.cpp
+  formats/panels.cpp
+  formats/table.cpp
+  ops/matmul/describe.cpp
+  ops/matmul/reference.cpp
   cpu/host_stream.cpp
-  cpu/inputs.cpp
-  cpu/lanes.cpp
-  cpu/multiply.cpp
-  cpu/nest.cpp
-  cpu/pack.cpp
-  cpu/packing.cpp
-  cpu/plan.cpp
-  cpu/pool.cpp
-  cpu/scratch.cpp
-  cpu/small_products.cpp
-  cpu/sweep.cpp
-  cpu/values.cpp
-  cpu/weight_feed.cpp
+  cpu/lanes/list.cpp
+  cpu/matmul/chunks.cpp
+  cpu/matmul/inputs.cpp
+  cpu/matmul/multiply.cpp
+  cpu/matmul/nest.cpp
+  cpu/matmul/plan.cpp
+  cpu/matmul/small.cpp
+  cpu/matmul/sweep.cpp
+  cpu/matmul/weight_feed.cpp
+  cpu/rows/cast.cpp
+  cpu/threads/pool.cpp
+  cpu/threads/scratch.cpp
+  cpu/tuning.cpp
+  cpu/weights/pack.cpp
+  cpu/weights/read.cpp
   gpu/device_stream.cpp
   gpu/gpu.cpp
   gpu/plan.cpp
+  gpu/plan_copies.cpp
   gpu/plan_kernels.cpp
   gpu/plan_members.cpp
   gpu/plan_tensors.cpp
   gpu/staging.cpp
-  api/bare_products.cpp
-  api/c_names.cpp
-  api/c_products.cpp
-  api/c_runtime.cpp
-  api/c_structs.cpp
-  api/c_tensors.cpp
-  api/c_weights.cpp
-  api/describe.cpp
+  api/c/names.cpp
+  api/c/products.cpp
+  api/c/runtime.cpp
+  api/c/structs.cpp
+  api/c/tensors.cpp
+  api/c/weights.cpp
+  api/call.cpp
+  api/checks/addresses.cpp
+  api/checks/members.cpp
+  api/checks/overlap.cpp
+  api/checks/region.cpp
+  api/copies.cpp
   api/devices.cpp
-  api/gpu_products.cpp
-  api/memory_checks.cpp
   api/names.cpp
-  api/operands.cpp
-  api/overlap.cpp
-  api/places.cpp
   api/products.cpp
-  api/row_lists.cpp
   api/runtime.cpp
   api/self_test.cpp
   api/tensors.cpp
-  api/weight_values.cpp
   api/weights.cpp)
 target_include_directories(samebit_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_link_libraries(samebit_objects PUBLIC Threads::Threads)
@@ -82,9 +76,9 @@ foreach(lane IN LISTS SAMEBIT_LANES)
   endif()
 endforeach()
 
-# In a unity build, these need objects of their own, or share private names. A library that may be
+# In a unity build, these need objects of their own. A library that may be
 # timed is compiled as users' are.
-file(GLOB apart formats/*.cpp cpu/lanes/*.cpp */absent.cpp)
+file(GLOB apart cpu/lanes/*.cpp platform/cgroup.cpp */absent.cpp)
 set_property(SOURCE ${apart} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 if(CMAKE_BUILD_TYPE STREQUAL Release)
   set_property(TARGET samebit_objects PROPERTY UNITY_BUILD OFF)
@@ -103,7 +97,7 @@ endmacro()
 set(lanes "")
 add_lane(portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
-  target_sources(samebit_objects PRIVATE cpu/features_x86.cpp)
+  target_sources(samebit_objects PRIVATE platform/features_x86.cpp)
   set(avx2 -mavx2 -mfma -mf16c)
   set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
   add_lane(avx2 ${avx2})
@@ -111,12 +105,12 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   add_lane(avx512 ${avx512})
   add_lane(avx512_vnni ${avx512} -mavx512vnni)
 else()
-  target_sources(samebit_objects PRIVATE cpu/features_arm.cpp)
+  target_sources(samebit_objects PRIVATE platform/features_arm.cpp)
   add_lane(neon)
   add_lane(neon_dot -march=armv8.2-a+dotprod)
   add_lane(neon_i8mm -march=armv8.2-a+dotprod+i8mm)
 endif()
-set_property(SOURCE cpu/lanes.cpp PROPERTY COMPILE_DEFINITIONS "SAMEBIT_LANES=${lanes}")
+set_property(SOURCE cpu/lanes/list.cpp PROPERTY COMPILE_DEFINITIONS "SAMEBIT_LANES=${lanes}")
 
 # The objects have no GPU back end. A linker takes one of these only if it is given no other.
 add_library(samebit_no_gpus STATIC cuda/absent.cpp metal/absent.cpp)

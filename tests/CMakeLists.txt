@@ -29,7 +29,7 @@ if(TARGET samebit_io)
   target_link_libraries(fuzz_readers PRIVATE samebit_objects)
 endif()
 if(TARGET samebit_cli)
-  samebit_add_tests(cli_tests SOURCES cli/progress_test.cpp cli/verdict_test.cpp
+  samebit_add_tests(cli_tests SOURCES cli/memory_limit_test.cpp cli/progress_test.cpp cli/verdict_test.cpp
                     LIBRARIES samebit_commands)
 endif()
 add_subdirectory(emulator)

@@ -3,7 +3,6 @@
 #include <array>
 #include <stdexcept>
 
-#include "float_type.hpp"
 #include "memory.hpp"
 #include "text.hpp"
 
@@ -74,7 +73,7 @@ class Planner {
       require_memory("a size of " + std::to_string(size), 12.0 * batch * size * size);
       groups_.push_back({suite, {}, {size}});
       for (const Format format : or_default(choices_.formats, {Format::f32})) {
-        if (float_type(format)) {
+        if (format_info(format).dtype) {
           add({Operation::matmul, format, size, size, false, false, false, batch});
         } else {
           runner_.note("left out " + std::string(name(format)) + ": " + suite +
@@ -92,7 +91,7 @@ class Planner {
       if (!runner_.fits(format, k)) continue;
       groups_.push_back({"shape", {}, or_default(choices_.tokens, {1, 4, 32, 256})});
       add({Operation::linear, format, k, n});
-      if (float_type(format)) add({Operation::matmul, format, k, n});
+      if (format_info(format).dtype) add({Operation::matmul, format, k, n});
     }
   }
 

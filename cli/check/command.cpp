@@ -9,7 +9,6 @@
 #include "check/lanes.hpp"
 #include "check/report.hpp"
 #include "difference.hpp"
-#include "float_type.hpp"
 #include "memory.hpp"
 #include "progress.hpp"
 #include "samebit/error.hpp"
@@ -26,10 +25,10 @@ std::vector<Format> pick_formats(const CheckOptions& options, std::vector<Remark
   std::vector<Format> picked;
   for (const Format format : wanted) {
     try {
-      if (options.sizes.k % k_multiple(format) != 0) {
-        throw Error(ErrorCode::invalid_argument, std::string(name(format)) +
-                                                     " needs k to be a multiple of " +
-                                                     std::to_string(k_multiple(format)));
+      if (options.sizes.k % format_info(format).k_multiple != 0) {
+        throw Error(ErrorCode::invalid_argument,
+                    std::string(name(format)) + " needs k to be a multiple of " +
+                        std::to_string(format_info(format).k_multiple));
       }
       row_bytes(format, options.sizes.k);
       picked.push_back(format);
@@ -66,7 +65,7 @@ class Checker {
   void check(Format format) {
     const ConstView a(a_.data(), sizes_.m, sizes_.k);
     const ConstView b(b_.data(), sizes_.k, sizes_.n);
-    if (const std::optional<DType> dtype = float_type(format)) {
+    if (const std::optional<DType> dtype = format_info(format).dtype) {
       const Rounded left(portable(), a, *dtype);
       const Rounded right(portable(), b, *dtype);
       compare(format, "matmul", plain_f64(), [&](const Runtime& runtime, const View& d) {

@@ -22,9 +22,6 @@ struct Sizes {
 /// `count` floats in [-1, 1].
 std::vector<float> random_floats(std::uint64_t seed, std::int64_t count);
 
-/// The number that k must be a multiple of for `format`.
-std::int64_t k_multiple(Format format);
-
 /// `n` rows of random blocks with moderate scales, for a format that floats cannot be packed to.
 std::vector<std::byte> random_blocks(Format format, const Sizes& sizes);
 

@@ -64,6 +64,8 @@ struct CallOptions {
   std::optional<std::span<std::byte>> scratch = std::nullopt;
   /// In place of `scratch`, a tensor of the runtime's device.
   const Tensor* scratch_tensor = nullptr;
+  /// What error messages call the output, for a binding that has a name of its own for it.
+  const char* output_name = nullptr;
 };
 
 }  // namespace samebit

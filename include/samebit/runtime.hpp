@@ -13,6 +13,7 @@
 #include "samebit/device.hpp"
 #include "samebit/executor.hpp"
 #include "samebit/export.h"
+#include "samebit/formats.hpp"
 #include "samebit/operations.hpp"
 #include "samebit/tensor.hpp"
 #include "samebit/types.hpp"
@@ -53,8 +54,8 @@ struct RuntimeOptions {
   std::string device = {};
   /// Empty means $SAMEBIT_LANE if it is this device's, or else the fastest lane for the math.
   std::string lane = {};
-  /// Up to 1,024, the caller included. 0 means $SAMEBIT_NUM_THREADS, or else the CPUs that the
-  /// affinity mask and the cgroup quota allow.
+  /// Up to 1,024, the caller included. 0 means $SAMEBIT_NUM_THREADS, or else $OMP_NUM_THREADS, or
+  /// else the CPUs that the affinity mask and the cgroup quota allow.
   int threads = 0;
   Math math = Math::exact;
   /// Replaces the pool, and so `threads`. It must outlive the runtime's calls.
@@ -175,7 +176,8 @@ class SAMEBIT_API Runtime {
   // Weights. Of `options`, these use only the executor.
 
   /// Packs `w[n, k]`, which may then be freed. With no format it keeps its own type.
-  /// Quantizing refuses a weight that is not finite; see also can_pack_floats.
+  /// It refuses a finite weight that the format cannot hold, and quantizing refuses one that is not
+  /// finite. See also can_pack_floats.
   [[nodiscard]] Weights pack(const ConstView& w, std::optional<Format> format = std::nullopt,
                              const CallOptions& options = {}) const;
 

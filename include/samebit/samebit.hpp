@@ -4,6 +4,7 @@
 #include "samebit/device.hpp"
 #include "samebit/error.hpp"
 #include "samebit/executor.hpp"
+#include "samebit/formats.hpp"
 #include "samebit/operations.hpp"
 #include "samebit/runtime.hpp"
 #include "samebit/tensor.hpp"

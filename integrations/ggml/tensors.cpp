@@ -6,46 +6,11 @@
 
 namespace samebit::ggml {
 
-std::optional<Format> weight_format(ggml_type type) {
-  switch (type) {
-    case GGML_TYPE_F32:
-      return Format::f32;
-    case GGML_TYPE_F16:
-      return Format::f16;
-    case GGML_TYPE_BF16:
-      return Format::bf16;
-    case GGML_TYPE_Q8_0:
-      return Format::q8_0;
-    case GGML_TYPE_Q4_0:
-      return Format::q4_0;
-    case GGML_TYPE_Q4_1:
-      return Format::q4_1;
-    case GGML_TYPE_Q5_0:
-      return Format::q5_0;
-    case GGML_TYPE_Q5_1:
-      return Format::q5_1;
-    case GGML_TYPE_Q4_K:
-      return Format::q4_k;
-    case GGML_TYPE_Q5_K:
-      return Format::q5_k;
-    case GGML_TYPE_Q6_K:
-      return Format::q6_k;
-    case GGML_TYPE_IQ4_NL:
-      return Format::iq4_nl;
-    case GGML_TYPE_IQ4_XS:
-      return Format::iq4_xs;
-    case GGML_TYPE_MXFP4:
-      return Format::mxfp4;
-    default:
-      return std::nullopt;
-  }
-}
+std::optional<Format> weight_format(ggml_type type) { return format_of_gguf_type(type); }
 
 std::optional<DType> element_type(ggml_type type) {
-  for (const DType dtype : {DType::f32, DType::f16, DType::bf16}) {
-    if (weight_format(type) == format_of(dtype)) return dtype;
-  }
-  return std::nullopt;
+  const std::optional<Format> format = weight_format(type);
+  return format ? format_info(*format).dtype : std::nullopt;
 }
 
 PackedTensor::PackedTensor(const ggml_tensor& tensor, Format format)

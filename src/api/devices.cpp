@@ -5,10 +5,10 @@
 #include <cstdlib>
 
 #include "api/names.hpp"
-#include "cpu/features.hpp"
-#include "cpu/lanes.hpp"
+#include "cpu/lanes/list.hpp"
 #include "cuda/backend.hpp"
 #include "metal/backend.hpp"
+#include "platform/features.hpp"
 
 namespace samebit {
 namespace {
@@ -18,7 +18,7 @@ constexpr gpu::Backend kBackends[] = {
     {DeviceKind::metal, "metal", metal::kLanes, metal::list_devices, metal::open_device}};
 
 std::string why_unavailable(const cpu::Lane& lane) {
-  const std::string missing = cpu::missing_features(lane.needs);
+  const std::string missing = platform::missing_features(lane.needs);
   return missing.empty() ? missing : "this CPU or operating system lacks " + missing;
 }
 
@@ -176,7 +176,7 @@ std::vector<LaneInfo> lanes() {
 }
 
 std::vector<DeviceInfo> devices() {
-  std::vector<DeviceInfo> all = {{"cpu", cpu::cpu_name()}};
+  std::vector<DeviceInfo> all = {{"cpu", platform::cpu_name()}};
   for (const gpu::Backend& backend : kBackends) {
     try {
       int index = 0;

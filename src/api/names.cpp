@@ -5,12 +5,11 @@
 #include <string>
 
 #include "core/fail.hpp"
-#include "formats/format.hpp"
+#include "formats/table.hpp"
 
 namespace samebit {
 namespace {
 
-constexpr std::array kDTypes = {"f32", "f16", "bf16"};
 constexpr std::array kActivations = {"none", "relu", "gelu", "gelu_tanh", "silu"};
 constexpr std::array kMaths = {"exact", "fast"};
 
@@ -40,14 +39,14 @@ bool is_name(std::string_view text, std::string_view name) {
                             [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
 }
 
-std::string_view name(DType dtype) { return name_in(kDTypes, dtype, "dtype"); }
-std::string_view name(Format format) { return info(format).name; }
+std::string_view name(DType dtype) { return name_in(kDTypeNames, dtype, "dtype"); }
+std::string_view name(Format format) { return format_row(format).name; }
 std::string_view name(Activation activation) {
   return name_in(kActivations, activation, "activation");
 }
 std::string_view name(Math math) { return name_in(kMaths, math, "math"); }
 
-DType parse_dtype(std::string_view text) { return parse<DType>(text, kDTypes.size(), "dtype"); }
+DType parse_dtype(std::string_view text) { return parse<DType>(text, kDTypeNames.size(), "dtype"); }
 Format parse_format(std::string_view text) { return parse<Format>(text, kFormatCount, "format"); }
 Activation parse_activation(std::string_view text) {
   return parse<Activation>(text, kActivations.size(), "activation");

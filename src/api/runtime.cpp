@@ -4,10 +4,18 @@
 #include <cstdlib>
 
 #include "api/devices.hpp"
-#include "cpu/cpu_count.hpp"
+#include "platform/cpu_count.hpp"
 
 namespace samebit {
 namespace {
+
+/// Process pools limit each worker with this variable. Its first number is for the outermost level.
+/// It is not ours to refuse, so anything else counts as 0, which is no limit.
+int openmp_threads() {
+  const char* variable = std::getenv("OMP_NUM_THREADS");
+  const long count = variable ? std::strtol(variable, nullptr, 10) : 0;
+  return static_cast<int>(std::clamp<long>(count, 0, kMostWorkers));
+}
 
 int choose_threads(int threads) {
   if (threads < 0 || threads > kMostWorkers) {
@@ -24,7 +32,8 @@ int choose_threads(int threads) {
              kMostWorkers);
     }
   }
-  return threads > 0 ? threads : std::min(cpu::usable_cpus(), kMostWorkers);
+  if (threads == 0) threads = openmp_threads();
+  return std::min(threads > 0 ? threads : platform::usable_cpus(), kMostWorkers);
 }
 
 }  // namespace
@@ -45,9 +54,7 @@ Runtime::Runtime(detail::RuntimeState& state) : state_(state.shared_from_this())
 
 Runtime Runtime::open(std::string_view device) { return Runtime({.device = std::string(device)}); }
 
-std::string_view Runtime::device() const noexcept {
-  return state_->device ? std::string_view(state_->gpu_lane.gpu->name) : "cpu";
-}
+std::string_view Runtime::device() const noexcept { return state_->device_name(); }
 
 std::string_view Runtime::lane() const noexcept {
   const GpuLane& chosen = state_->gpu_lane;
@@ -89,14 +96,14 @@ RuntimeState::RuntimeState(const cpu::Lane& host_lane, int threads, GpuLane chos
   gpu_lane.gpu->add_stream(device);
 }
 
-cpu::Context RuntimeState::context(const CallOptions& options) {
+cpu::Context RuntimeState::any_context(const CallOptions& options) {
   if (options.math) name(*options.math);
   Executor& chosen = options.executor ? *options.executor : executor;
   const int workers = chosen.max_workers();
   if (workers < 1 || workers > kMostWorkers) {
     refuse("the executor's max_workers is ", workers, ", but must be from 1 to ", kMostWorkers);
   }
-  return {*lane, scratch, chosen, workers};
+  return {*lane, tuning, scratch, chosen, workers};
 }
 
 gpu::Method RuntimeState::method(const CallOptions& options) const {

@@ -7,21 +7,21 @@
 #include <sstream>
 
 #include "api/devices.hpp"
-#include "cpu/lanes.hpp"
-#include "formats/format.hpp"
+#include "cpu/lanes/list.hpp"
+#include "formats/table.hpp"
 
 namespace samebit {
 namespace {
 
 /// How the second factor is given: as weights, or as a matrix that is contiguous along k or n.
-enum class Form { packed, along_k, along_n };
+enum class Factor { packed, along_k, along_n };
 
 struct Case {
   Format format;
   Index m;  ///< One row takes the few-token kernels, and many the tiles.
   Activation activation;
   int tile = 0;
-  Form form = Form::packed;
+  Factor form = Factor::packed;
   Math math = Math::exact;
 };
 
@@ -33,8 +33,8 @@ constexpr Index kK = 3 * kChunk;  // With fewer chunks, their order would not sh
 constexpr Case kCases[] = {
     // TensorOps have code for each form, and in each for whole tiles and for ragged ones.
     {Format::f32, kMost, Activation::gelu, 1},
-    {Format::f32, kMany, Activation::none, 1, Form::along_k},
-    {Format::f32, kMany, Activation::none, 1, Form::along_n},
+    {Format::f32, kMany, Activation::none, 1, Factor::along_k},
+    {Format::f32, kMany, Activation::none, 1, Factor::along_n},
     {Format::f32, 1, Activation::none},
     {Format::i8, 1, Activation::none},
     {Format::bf16, kMany, Activation::silu},
@@ -50,9 +50,9 @@ constexpr Case kCases[] = {
     {Format::q5_k, 1, Activation::none},
     {Format::iq4_xs, 1, Activation::none},
     // They have other code again for fast math, in each type and form.
-    {Format::f32, kMany, Activation::none, 1, Form::along_n, Math::fast},
-    {Format::f16, kMany, Activation::none, 1, Form::packed, Math::fast},
-    {Format::bf16, kMany, Activation::none, 1, Form::packed, Math::fast}};
+    {Format::f32, kMany, Activation::none, 1, Factor::along_n, Math::fast},
+    {Format::f16, kMany, Activation::none, 1, Factor::packed, Math::fast},
+    {Format::bf16, kMany, Activation::none, 1, Factor::packed, Math::fast}};
 
 /// Far above what any rounding does, as a share of the outputs' norm.
 constexpr double kMostError = 0.05;
@@ -88,7 +88,7 @@ std::string self_test(const GpuLane& lane) {
 
   std::string difference;
   for (const auto& [format, m, activation, tile, form, math] : kCases) {
-    const Index n = form == Form::packed ? kWeightRows : kMany;
+    const Index n = form == Factor::packed ? kWeightRows : kMany;
     detail::Access::state(tested).tile = tile;
     detail::Access::state(tested).math = math;
     const bool blocks = !can_pack_floats(format);
@@ -105,10 +105,10 @@ std::string self_test(const GpuLane& lane) {
     std::vector<std::uint32_t> expected(m * n);
     std::vector<std::uint32_t> found(m * n);
     const ConstView x(floats.data(), m, kK);
-    const ConstView b = form == Form::along_k ? ConstView(floats.data() + 1, n, kK).t()
-                                              : ConstView(floats.data() + 1, kK, n);
-    const auto multiply = [&, packed = form == Form::packed](const Runtime& runtime,
-                                                             const View& y) {
+    const ConstView b = form == Factor::along_k ? ConstView(floats.data() + 1, n, kK).t()
+                                                : ConstView(floats.data() + 1, kK, n);
+    const auto multiply = [&, packed = form == Factor::packed](const Runtime& runtime,
+                                                               const View& y) {
       packed ? runtime.linear(x, weights, y, epilogue) : runtime.matmul(x, b, y, epilogue);
     };
     multiply(host, {expected.data(), DType::f32, m, n, n});

@@ -3,12 +3,12 @@
 
 #include <memory>
 
-#include "core/memory.hpp"
-#include "core/problem.hpp"
-#include "cpu/context.hpp"
 #include "cpu/host_stream.hpp"
-#include "cpu/pool.hpp"
+#include "cpu/threads/context.hpp"
+#include "cpu/threads/pool.hpp"
+#include "formats/panels.hpp"
 #include "gpu/device_stream.hpp"
+#include "platform/memory.hpp"
 #include "samebit/runtime.hpp"
 
 namespace samebit {
@@ -29,14 +29,24 @@ struct RuntimeState : std::enable_shared_from_this<RuntimeState> {
                const RuntimeOptions& options);
 
   /// What the host's part of a call with these options runs on.
-  cpu::Context context(const CallOptions& options);
+  cpu::Context context(const CallOptions& options) {
+    if (options.math || options.executor || &executor != &pool) [[unlikely]]
+      return any_context(options);
+    return {*lane, tuning, scratch, pool, pool.max_workers()};
+  }
+  cpu::Context any_context(const CallOptions& options);
   /// How the GPU computes it.
   [[nodiscard]] gpu::Method method(const CallOptions& options) const;
 
   [[nodiscard]] Stream& stream() { return device ? static_cast<Stream&>(*device) : host; }
   [[nodiscard]] gpu::Gpu* gpu() const { return gpu_lane.gpu.get(); }
 
+  [[nodiscard]] std::string_view device_name() const {
+    return device ? std::string_view(gpu_lane.gpu->name) : "cpu";
+  }
+
   const cpu::Lane* lane;
+  cpu::Tuning tuning = cpu::tuning_for_this_cpu();
   Math math;
   cpu::ScratchStore scratch;
   cpu::Pool pool;

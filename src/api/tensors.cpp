@@ -1,7 +1,7 @@
 // Tensors and the timeline: checking the arguments of the runtime's Stream.
-#include "api/operands.hpp"
-#include "api/places.hpp"
+#include "api/checks/addresses.hpp"
 #include "api/state.hpp"
+#include "core/views.hpp"
 
 namespace samebit {
 namespace {
@@ -9,7 +9,8 @@ namespace {
 using detail::Access;
 
 Index bytes_of(DType dtype, Index rows, Index cols) {
-  const Operand matrix = make_matrix(ConstView(nullptr, dtype, rows, cols, cols), {"the tensor"});
+  const Matrices matrix =
+      describe_matrix(ConstView(nullptr, dtype, rows, cols, cols), {"the tensor"});
   return matrix.used ? matrix.high : 0;
 }
 

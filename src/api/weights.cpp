@@ -3,13 +3,12 @@
 
 #include <cmath>
 
-#include "api/memory_checks.hpp"
-#include "api/overlap.hpp"
-#include "api/places.hpp"
+#include "api/checks/addresses.hpp"
+#include "api/checks/region.hpp"
 #include "core/sizes.hpp"
-#include "cpu/pack.hpp"
-#include "cpu/packing.hpp"
-#include "formats/format.hpp"
+#include "cpu/weights/pack.hpp"
+#include "formats/panels.hpp"
+#include "formats/table.hpp"
 
 namespace samebit {
 namespace {
@@ -28,7 +27,8 @@ void check_shape(Format format, Index n, Index k) {
 
 Index packed_bytes(Format format, Index n, Index k) {
   check_shape(format, n, k);
-  return checked_product(ceil_div(n, cpu::kPanel), cpu::panel_bytes(format, k), "the packed size");
+  return checked_product(ceil_div(n, kPanel), panel_bytes(format_row(format), k),
+                         "the packed size");
 }
 
 cpu::StoredSource source_of(const Blocks& blocks) {
@@ -41,7 +41,7 @@ cpu::StoredSource source_of(const Blocks& blocks) {
   if (blocks.bytes.empty()) return {};
   const std::byte* data = blocks.bytes.data();
   if (!data) refuse("blocks is null");
-  return {data + info(blocks.format).geometry.prefix, stride, data, stride};
+  return {data + format_row(blocks.format).geometry.prefix, stride, data, stride};
 }
 
 /// Floats to pack, in the host's memory.
@@ -51,24 +51,31 @@ struct Floats {
 };
 
 Floats source_of(const Runtime& runtime, const ConstView& view, const Name& label, Format format) {
-  const Operand operand = make_matrix(view, label);
-  if (operand.used) {
-    check_address(operand.first, label);
-    check_place(operand, operand.first.data, Access::state(runtime).gpu(), label);
-  }
+  const Matrices operand = describe_matrix(view, label);
+  if (operand.used) check_address(operand, operand.first.data, Access::state(runtime).gpu(), label);
   if (!can_pack_floats(format)) {
+    std::string choices;
+    for (const Format choice : formats()) {
+      if (can_pack_floats(choice)) choices.append(choices.empty() ? "" : ", ").append(name(choice));
+    }
     fail(ErrorCode::unsupported, "floats cannot be quantized to ", name(format),
-         ", which comes only from existing blocks; choose from f32, f16, bf16, i8, q8_0, q4_0");
+         ", which comes only from existing blocks; choose from ", choices);
   }
   if (!operand.used || !on_gpu(operand.storage)) return {operand.first};
   Memory copy = allocate(view.rows * view.cols * size_of(view.dtype), "a copy of the weights");
   const View on_host(copy.get(), view.dtype, view.rows, view.cols, view.cols);
   runtime.cast(view, on_host);
-  return {make_matrix(on_host, label).first, std::move(copy)};
+  return {describe_matrix(on_host, label).first, std::move(copy)};
 }
 
 WeightMatrix packed_matrix(const std::byte* data, Format format, Index n, Index k) {
-  return {data, format, n, k, true, cpu::panel_bytes(format, k), packed_bytes(format, n, k)};
+  return {data,
+          &format_row(format),
+          n,
+          k,
+          true,
+          panel_bytes(format_row(format), k),
+          packed_bytes(format, n, k)};
 }
 
 /// The weights end up on `device`, or on the CPU if that is null.
@@ -76,7 +83,9 @@ template <class Source>
 Weights pack_whole(const cpu::Context& context, gpu::DeviceStream* device, Format format, Index n,
                    Index k, const Source& source) {
   WeightMatrix matrix = packed_matrix(nullptr, format, n, k);
-  const auto fill = [&](std::byte* to) { cpu::pack(context, {to, format, n, k, 0, n}, source); };
+  const auto fill = [&](std::byte* to) {
+    cpu::pack(context, {to, *matrix.format, n, k, 0, n}, source);
+  };
   if (device) {
     const auto resident =
         needing_memory("weights", [&] { return device->upload(matrix.bytes, fill); });
@@ -97,7 +106,7 @@ Index check_packed(const PackedMemory& memory) {
     refuse("memory has ", memory.bytes.size(), " bytes, but ", Shape{memory.n, memory.k}, " in ",
            name(memory.format), " packs into ", bytes);
   }
-  if (bytes > 0) check_address({memory.bytes.data(), 0, 0, DType::f32}, {"memory"});
+  if (bytes > 0) check_alignment(memory.bytes.data(), 4, {"memory"});
   return bytes;
 }
 
@@ -108,10 +117,32 @@ cpu::PackTarget target_in(const PackedMemory& memory, Index first_row, const Sha
   if (rows.cols != memory.k) refuse("rows has k = ", rows.cols, ", but memory has k = ", memory.k);
   if (rows.rows > 0 && rows.cols > 0 && source.overlaps({memory.bytes.data(), bytes}))
     refuse("memory overlaps rows");
-  return {memory.bytes.data(), memory.format, memory.n, memory.k, first_row, rows.rows};
+  return {memory.bytes.data(), format_row(memory.format), memory.n, memory.k, first_row, rows.rows};
 }
 
 }  // namespace
+
+const WeightMatrix& matrix_of(const Weights& weights, const Name& name) {
+  const detail::WeightsState* state = Access::state(weights);
+  if (!state) refuse(name, " hold no matrix: they were never packed, or were moved from");
+  return state->matrix;
+}
+
+void check_scales(const Blocks& blocks) {
+  const Index stride = source_of(blocks).stride;
+  const FormatRow& format = format_row(blocks.format);
+  const Index step = format.block_weights > 0 ? format.geometry.bytes : stride;
+  for (const auto& [type, offset] : format.scales) {
+    if (type == ScaleType::exponent) continue;
+    for (Index at = offset; at < std::ssize(blocks.bytes); at += step) {
+      const std::byte* field = &blocks.bytes[at];
+      if (std::isfinite(type == ScaleType::f16 ? f16_at(field) : read<float>(field))) continue;
+      refuse("row ", at / stride, " of the ", format.name,
+             " blocks has a scale that is not finite: they are damaged, of another format, or "
+             "from a big-endian file");
+    }
+  }
+}
 
 void check_range(Index first, Index count, Index n) {
   if (first < 0 || first > n || count > n - first) {
@@ -121,7 +152,7 @@ void check_range(Index first, Index count, Index n) {
 
 Weights pack_borrowed(const cpu::Context& context, const WeightMatrix& borrowed) {
   const Blocks blocks = {{borrowed.data, static_cast<std::size_t>(borrowed.bytes)},
-                         borrowed.format,
+                         borrowed.format->format,
                          borrowed.n,
                          borrowed.k};
   return pack_whole(context, nullptr, blocks.format, blocks.n, blocks.k, source_of(blocks));
@@ -136,7 +167,9 @@ Weights detail::Access::make_weights(WeightsState state) {
 
 std::int64_t Weights::n() const noexcept { return state_ ? state_->matrix.n : 0; }
 std::int64_t Weights::k() const noexcept { return state_ ? state_->matrix.k : 0; }
-Format Weights::format() const noexcept { return state_ ? state_->matrix.format : Format::f32; }
+Format Weights::format() const noexcept {
+  return state_ ? state_->matrix.format->format : Format::f32;
+}
 std::size_t Weights::nbytes() const noexcept { return state_ ? state_->matrix.bytes : 0; }
 
 std::string_view Weights::device() const noexcept {
@@ -174,13 +207,11 @@ Weights Runtime::pack(const Int8Rows& rows, const CallOptions& options) const {
 
 Weights Runtime::borrow(const Blocks& blocks, std::shared_ptr<const void> owner) const {
   const Index stride = source_of(blocks).stride;
-  if (is_float(blocks.format) && !blocks.bytes.empty()) {
-    check_address(
-        {const_cast<std::byte*>(blocks.bytes.data()), 0, 0, static_cast<DType>(blocks.format)},
-        {"blocks"});
-  }
+  const FormatRow& format = format_row(blocks.format);
+  if (format.dtype && !blocks.bytes.empty())
+    check_alignment(blocks.bytes.data(), format.geometry.bytes, {"blocks"});
   return Access::make_weights(
-      {{blocks.bytes.data(), blocks.format, blocks.n, blocks.k, false, stride, blocks.n * stride},
+      {{blocks.bytes.data(), &format, blocks.n, blocks.k, false, stride, blocks.n * stride},
        {},
        std::move(owner)});
 }

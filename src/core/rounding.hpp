@@ -6,9 +6,9 @@
 namespace samebit {
 
 /// The largest magnitude among `values` and `so_far`, or a NaN if there is one.
-float top_of(const SAMEBIT_THREAD float* values, Index count, float so_far = 0);
+float absmax(const SAMEBIT_THREAD float* values, Index count, float so_far = 0);
 
-/// How a group whose largest magnitude is `top` is rounded. V is Scalar or a lane's operations.
+/// How a group whose largest magnitude is `largest` is rounded. V is Scalar or a lane's operations.
 template <class V>
 struct Rounding {
   using F = typename V::F;
@@ -16,11 +16,11 @@ struct Rounding {
   F scale;
   F inverse;  ///< 0 means that every code is 0.
 
-  SAMEBIT_FN static Rounding of(F top) {
-    const auto finite = V::bits(top) < 0x7F800000U;
-    const auto tiny = top < 0x1p-118F;
-    return {finite ? (tiny ? V::splat(0) : top / 127.0F) : V::splat(SAMEBIT_NAN),
-            finite ? (tiny ? V::splat(0) : 127.0F / top) : V::splat(0)};
+  SAMEBIT_FN static Rounding of(F largest) {
+    const auto finite = V::bits(largest) < 0x7F800000U;
+    const auto tiny = largest < 0x1p-118F;
+    return {finite ? (tiny ? V::splat(0) : largest / 127.0F) : V::splat(SAMEBIT_NAN),
+            finite ? (tiny ? V::splat(0) : 127.0F / largest) : V::splat(0)};
   }
 
   /// The code of `value`, as a float.

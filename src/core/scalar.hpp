@@ -1,4 +1,5 @@
-// One element at a time: conversions, and the operations that core/epilogue.hpp is written in.
+// One element at a time: conversions, and the operations that ops/matmul/epilogue.hpp is written
+// in.
 #pragma once
 
 #include <bit>
@@ -80,6 +81,11 @@ inline Matrix from(Matrix matrix, Index row, Index col) {
 
 inline Matrix transposed(const Matrix& matrix) {
   return {matrix.data, matrix.col_stride, matrix.row_stride, matrix.dtype};
+}
+
+/// An output that takes its values as they are.
+inline Output plain_output(const Matrix& d) {
+  return {d, {}, {}, {}, 1, 0, Activation::none, nullptr};
 }
 
 inline float load(const Matrix& matrix, Index row, Index col) {

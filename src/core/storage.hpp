@@ -5,7 +5,7 @@
 #include <memory>
 #include <string_view>
 
-#include "core/problem.hpp"
+#include "core/operand.hpp"
 #include "samebit/device.hpp"
 
 namespace samebit::detail {
@@ -40,7 +40,7 @@ inline bool on_gpu(const Storage* storage) {
 namespace samebit {
 
 /// Whether the operand is a pointer array that the host cannot read.
-inline bool has_remote_array(const Operand& operand) {
+inline bool has_remote_array(const Matrices& operand) {
   return operand.indirect && on_gpu(operand.storage) &&
          operand.storage->holds(operand.first.data, 0, 1);
 }

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <thread>
 
-#include "core/memory.hpp"
+#include "platform/memory.hpp"
 
 namespace samebit::cpu {
 

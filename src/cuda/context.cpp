@@ -1,7 +1,7 @@
 #include "cuda/context.hpp"
 
 #include "core/fail.hpp"
-#include "cuda/shared_library.hpp"
+#include "platform/shared_library.hpp"
 
 namespace samebit::cuda {
 

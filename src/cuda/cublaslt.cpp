@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "core/fail.hpp"
-#include "cuda/shared_library.hpp"
+#include "platform/shared_library.hpp"
 
 namespace samebit::cuda {
 
@@ -153,7 +153,7 @@ bool CublasLt::run(const Gemm& gemm, const cublasLtMatmulAlgo_t& algorithm, std:
   const Problem& problem = gemm.problem;
   Descriptors them(*library_, gemm.shape);
   for (Index call = 0; call < problem.batch[0] * problem.batch[1]; ++call) {
-    const auto at = [&](const Operand& operand) {
+    const auto at = [&](const Matrices& operand) {
       return operand.first.data + call / problem.batch[1] * operand.batch[0] +
              call % problem.batch[1] * operand.batch[1];
     };

@@ -15,11 +15,11 @@ constexpr Index kMostMatrices = 65535;
 /// Past this many calls, our own kernels' single launch is the better guess.
 constexpr Index kMostCalls = 64;
 
-Index element_size(const Operand& operand) {
+Index element_size(const Matrices& operand) {
   return static_cast<Index>(size_of(operand.first.dtype));
 }
 
-std::array<Operand*, 5> operands(Problem& problem) {
+std::array<Matrices*, 5> operands(Problem& problem) {
   return {&problem.a, &problem.b, &problem.c, &problem.d, &problem.bias};
 }
 
@@ -29,30 +29,30 @@ void gather_batch(Problem& problem) {
   for (int pass = 0; pass < 2; ++pass) {
     for (int inner = 0; inner < 3; ++inner) {
       for (int outer = 0; outer < 3; ++outer) {
-        const auto follows = [&](const Operand* operand) {
+        const auto follows = [&](const Matrices* operand) {
           return operand->batch[outer] == operand->batch[inner] * counts[inner];
         };
         if (inner == outer || counts[inner] == 1 || counts[outer] == 1) continue;
         if (!std::ranges::all_of(operands(problem), follows)) continue;
         counts[inner] *= std::exchange(counts[outer], 1);
-        for (Operand* operand : operands(problem)) operand->batch[outer] = 0;
+        for (Matrices* operand : operands(problem)) operand->batch[outer] = 0;
       }
     }
   }
   const auto longest = std::ranges::max_element(counts) - counts.begin();
   std::swap(counts[longest], counts[2]);
-  for (Operand* operand : operands(problem)) std::swap(operand->batch[longest], operand->batch[2]);
+  for (Matrices* operand : operands(problem)) std::swap(operand->batch[longest], operand->batch[2]);
 }
 
 /// dᵀ = bᵀ · aᵀ
 Problem flipped(Problem problem) {
-  for (Operand* operand : operands(problem)) operand->first = transposed(operand->first);
+  for (Matrices* operand : operands(problem)) operand->first = transposed(operand->first);
   std::swap(problem.a, problem.b);
   std::swap(problem.m, problem.n);
   return problem;
 }
 
-std::uint32_t alignment(const Operand& operand, Index leading) {
+std::uint32_t alignment(const Matrices& operand, Index leading) {
   // Where the entries of a pointer array point is known only on the device.
   if (operand.indirect) return element_size(operand);
   const auto& [first, second, third] = operand.batch;
@@ -62,7 +62,7 @@ std::uint32_t alignment(const Operand& operand, Index leading) {
 }
 
 /// The operand as a column-major matrix, if it is one. With `may_repeat`, one column may be all.
-std::optional<GemmLayout> layout_of(const Operand& operand, Index rows, Index cols,
+std::optional<GemmLayout> layout_of(const Matrices& operand, Index rows, Index cols,
                                     bool may_repeat = false) {
   const Index size = element_size(operand);
   const Index leading = cols == 1 ? rows : operand.first.col_stride / size;
@@ -75,7 +75,7 @@ std::optional<GemmLayout> layout_of(const Operand& operand, Index rows, Index co
 }
 
 /// A factor may be stored as its transpose. A single row is best taken so, as one long column.
-std::optional<GemmLayout> factor_of(Operand operand, Index rows, Index cols, bool& transpose) {
+std::optional<GemmLayout> factor_of(Matrices operand, Index rows, Index cols, bool& transpose) {
   const auto plain = layout_of(operand, rows, cols);
   operand.first = transposed(operand.first);
   const auto other = layout_of(operand, cols, rows);
@@ -100,7 +100,7 @@ std::optional<cublasLtEpilogue_t> epilogue_of(Activation activation, bool bias) 
 
 /// Its bias is a packed vector of the output's type, with one element for each row.
 bool takes_bias(const Problem& problem) {
-  const Operand& bias = problem.bias;
+  const Matrices& bias = problem.bias;
   return !bias.indirect && bias.first.dtype == problem.d.first.dtype &&
          (problem.m == 1 || bias.first.row_stride == element_size(bias)) &&
          (problem.n == 1 || bias.first.col_stride == 0) &&

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/problem.hpp"
+#include "ops/matmul/problem.hpp"
 
 namespace samebit::cuda {
 

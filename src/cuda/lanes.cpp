@@ -76,7 +76,7 @@ std::vector<Lanes::Step> Lanes::plan_gemms(const Problem& problem, std::span<std
     const auto algorithm = gemm ? cublaslt_->choose(*gemm) : std::nullopt;
     if (!algorithm) return {};
     steps.push_back({{}, gemm, *algorithm, &problem, col});
-    if (problem.weights) steps.back().launches = gpu::plan_cast(slab.unpacking(room));
+    if (problem.weights) steps.back().launches = gpu::plan(slab.unpacking(room));
     col += slab.problem().n;
   }
   return steps;
@@ -133,9 +133,9 @@ void Lanes::multiply(gpu::Method method, std::span<const Problem> problems,
   run(plan(method, problems, scratch), scratch, stream);
 }
 
-void Lanes::cast(const Problem& problem, cudaStream_t stream) {
+void Lanes::launch(std::span<const gpu::Launch> launches, cudaStream_t stream) {
   std::vector<Step> steps;
-  steps.push_back({gpu::plan_cast(problem)});
+  steps.push_back({{launches.begin(), launches.end()}});
   run(steps, {}, stream);
 }
 

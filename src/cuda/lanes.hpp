@@ -22,7 +22,7 @@ class Lanes {
   /// For these two, the context must be current.
   void multiply(gpu::Method method, std::span<const Problem> problems, std::span<std::byte> scratch,
                 cudaStream_t stream);
-  void cast(const Problem& problem, cudaStream_t stream);
+  void launch(std::span<const gpu::Launch> launches, cudaStream_t stream);
 
  private:
   /// Our kernels' launches, and then perhaps cuBLASLt for some columns of a problem.

@@ -8,11 +8,7 @@ namespace {
 
 /// The kernel that copies one float. All are compiled for the same GPUs, so it speaks for them.
 const void* any_kernel() {
-  Problem copy = {};
-  copy.m = copy.n = 1;
-  copy.batch = {1, 1, 1};
-  copy.a.used = copy.d.used = true;
-  return find_kernel(gpu::plan_cast(copy).front().kernel);
+  return find_kernel(gpu::plan(Cast{1, 1, kNoBatch, {}, {}, ""}).front().kernel);
 }
 
 }  // namespace

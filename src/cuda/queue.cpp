@@ -115,10 +115,10 @@ class Queue final : public gpu::Queue {
     lanes_.multiply(method, problems, scratch, stream_);
   }
 
-  void cast(const Problem& problem) override {
+  void launch(std::span<const gpu::Launch> launches) override {
     const Context::Current current(context_);
     begin_work();
-    lanes_.cast(problem, stream_);
+    lanes_.launch(launches, stream_);
   }
 
   std::shared_ptr<gpu::Fence> commit(std::uint64_t /*value*/) override {

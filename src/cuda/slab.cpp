@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "cuda/gemm.hpp"
-#include "formats/format.hpp"
-#include "gpu/kernels/arguments.hpp"
 
 namespace samebit::cuda {
 namespace {
@@ -24,10 +22,10 @@ Index row_size(const Problem& problem) {
 }  // namespace
 
 bool Slab::unpacks(const Problem& whole) {
-  if (!whole.weights || !is_float(whole.weights->format)) return false;
+  if (!whole.weights || !whole.weights->format->dtype) return false;
   if (whole.m < kFewestRows || whole.a_rows || whole.d_rows) return false;
   const DType input = whole.a.first.dtype;
-  const bool lossless = input == DType::f32 || format_of(input) == whole.weights->format;
+  const bool lossless = input == DType::f32 || input == whole.weights->format->dtype;
   return lossless && gemm_takes(input, input, whole.d.first.dtype) &&
          row_size(whole) <= kSlabBytes / kSlabUnit;
 }
@@ -36,29 +34,21 @@ Slab::Slab(const Problem& whole, Index first_col) : problem_(whole) {
   problem_.shares_input = false;
   if (!unpacks(whole)) return;
   problem_.n = std::min(whole.n - first_col, kSlabBytes / row_size(whole) / kSlabUnit * kSlabUnit);
-  for (Operand* operand : {&problem_.d, &problem_.bias, &problem_.c, &problem_.gate}) {
+  for (Matrices* operand : {&problem_.d, &problem_.bias, &problem_.c, &problem_.gate}) {
     if (operand->first.data) operand->first = from(operand->first, 0, first_col);
   }
   weights_ = *whole.weights;
-  const Index skipped = first_col / gpu::kernels::kPanel * weights_.stride;
-  weights_.data += skipped;
-  weights_.bytes -= skipped;
+  problem_.b.first.data += first_col / kPanel * weights_.stride;
   weights_.n = problem_.n;
   problem_.weights = &weights_;
 }
 
 Index Slab::unpacked_bytes() const { return problem_.n * row_size(problem_); }
 
-Problem Slab::unpacking(std::byte* room) const {
-  Problem cast = {};
-  cast.m = problem_.n;
-  cast.n = problem_.k;
-  cast.batch = {1, 1, 1};
-  cast.weights = &weights_;
-  cast.alpha = 1;
-  cast.d = unpacked(room).b;
-  cast.d.first = transposed(cast.d.first);
-  return cast;
+Dequantize Slab::unpacking(std::byte* room) const {
+  Matrices out = unpacked(room).b;
+  out.first = transposed(out.first);
+  return {&weights_, problem_.b, problem_.n, {}, out, ""};
 }
 
 Problem Slab::unpacked(std::byte* room) const {

@@ -4,6 +4,7 @@
 // fault. Calls on one device and its queues come one at a time, from any thread, unless noted.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -11,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "core/problem.hpp"
+#include "ops/matmul/problem.hpp"
 #include "samebit/device.hpp"
 
 namespace samebit::gpu {
@@ -62,11 +63,24 @@ struct Method {
   int tile = kBestKernel;
 };
 
+/// CUDA's limit on a kernel's parameters.
+inline constexpr std::size_t kMostArgumentBytes = 4096;
+
+struct Launch {
+  /// The entry point's name, a literal.
+  const char* kernel;
+  std::array<std::uint32_t, 3> groups;
+  std::uint32_t threads;  ///< In each group, along one axis. Its shared memory is all static.
+  /// It must wait for the launches before it in the plan. Otherwise it may run beside the last.
+  bool waits;
+  /// The kernel's only parameter: a struct, in which addresses are 64-bit integers or pointers.
+  std::vector<std::byte> arguments;
+};
+
 /// Each call's work starts after that of the calls before it has ended, and may wait for a commit.
 /// It is destroyed when all its work is done, or has faulted.
 ///
-/// Every address in a problem is the device's, those of pointer arrays and row lists too. No
-/// problem is empty, and weights are packed, in the layout of cpu/packing.hpp.
+/// If a call throws anything but a fault, it has added no work.
 class Queue {
  public:
   Queue() = default;
@@ -78,14 +92,14 @@ class Queue {
   virtual void copy(const Buffer& to, std::size_t to_offset, const Buffer& from,
                     std::size_t from_offset, std::size_t size) = 0;
 
-  /// The problems are independent. `scratch` is aligned to 256, and has Device::scratch_size bytes
-  /// or more. If this throws anything but a fault, no work was added.
+  /// Runs what gpu/plan.hpp has laid out.
+  virtual void launch(std::span<const Launch> launches) = 0;
+
+  /// Products are planned here, since a vendor's library may take some. They are independent, and
+  /// as gpu/plan.hpp takes them. `scratch` is aligned to 256, and has Device::scratch_size bytes or
+  /// more.
   virtual void multiply(Method method, std::span<const Problem> problems,
                         std::span<std::byte> scratch) = 0;
-
-  /// Copies the problem's `a` to its `d`, which are both m by n. If it has weights, it copies the
-  /// values of their first m rows in place of `a`, or of those in `a_rows`.
-  virtual void cast(const Problem& problem) = 0;
 
   /// Submits the work so far, if any, and then signals `value`, which rises by one from 1.
   virtual std::shared_ptr<Fence> commit(std::uint64_t value) = 0;

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/memory.hpp"
 #include "core/sizes.hpp"
 #include "gpu/staging.hpp"
+#include "platform/memory.hpp"
 
 namespace samebit::gpu {
 namespace {
@@ -170,30 +170,44 @@ std::shared_ptr<Allocation> DeviceStream::obtain(Index size, Placement placement
   return gpu_->allocate(size, placement);
 }
 
-DeviceStream::Held DeviceStream::allocations_of(std::span<const Problem> problems) {
+DeviceStream::Held DeviceStream::allocations_of(std::span<const Operand> operands) {
   Held held;
   const auto hold = [&](std::shared_ptr<Allocation> allocation) {
     if (allocation && (held.empty() || held.back() != allocation))
       held.push_back(std::move(allocation));
   };
-  for (const Problem& one : problems) {
-    if (one.weights && one.weights->storage) hold(share(*one.weights->storage));
-    for (const Operand* operand : {&one.a, &one.b, &one.bias, &one.c, &one.gate, &one.d}) {
-      if (!operand->used || !on_gpu(operand->storage)) continue;
-      hold(share(*operand->storage));
-      if (!operand->indirect || has_remote_array(*operand)) continue;
-      for (Index i = 0; i < one.items(); ++i) {
-        const std::byte* matrix = operand->at(one.item(i)).data;
-        hold(gpu_->find(matrix + operand->low, matrix + operand->high));
-      }
+  for (const Operand& operand : operands) {
+    const Matrices& all = *operand.matrices;
+    if (!all.used || !on_gpu(all.storage)) continue;
+    hold(share(*all.storage));
+    if (!all.indirect || has_remote_array(all)) continue;
+    for (Index i = 0; i < items_in(*operand.counts); ++i) {
+      const std::byte* matrix = all.at(item_in(*operand.counts, i)).data;
+      hold(gpu_->find(matrix + all.low, matrix + all.high));
     }
   }
   return held;
 }
 
-void DeviceStream::run(std::span<Problem> problems, Held held,
-                       const std::function<void()>& encode) {
-  Staging staging(problems);
+std::span<std::byte> DeviceStream::find_scratch(Index size, detail::Storage* callers, Held& held) {
+  if (callers && callers->size < size)
+    refuse("scratch_tensor has ", callers->size, " bytes, but this call needs ", size);
+  if (size == 0) return {};
+  auto memory = callers ? share(*callers) : in_turn([&] { return scratch_; });
+  if (!memory || memory->size < size) {
+    memory = obtain(size, Placement::device);
+    in_turn([&] { scratch_ = memory; });
+  }
+  held.push_back(memory);
+  const auto skipped = -reinterpret_cast<std::uintptr_t>(memory->data) % kScratchAlignment;
+  return {memory->data + skipped, memory->size - skipped};
+}
+
+void DeviceStream::run(std::span<const Operand> operands, Index scratch_size,
+                       detail::Storage* callers_scratch, const Encode& encode) {
+  Held held = allocations_of(operands);
+  const std::span<std::byte> scratch = find_scratch(scratch_size, callers_scratch, held);
+  Staging staging(operands);
   const Index inputs = staging.input_bytes();
   const Index outputs = staging.bytes() - inputs;
   std::shared_ptr<Allocation> host;
@@ -206,7 +220,7 @@ void DeviceStream::run(std::span<Problem> problems, Held held,
   }
   const std::uint64_t value = enqueue(held, [&] {
     if (twin != host && inputs > 0) queue_->copy(*twin->buffer, 0, *host->buffer, 0, inputs);
-    if (!problems.empty()) encode();
+    if (!operands.empty()) encode(*queue_, scratch);
     if (twin != host && outputs > 0)
       queue_->copy(*host->buffer, inputs, *twin->buffer, inputs, outputs);
     ++counters_.calls;
@@ -222,30 +236,6 @@ Index DeviceStream::scratch_size(Method method, std::span<const Problem> problem
   if (problems.empty()) return 0;
   const Index size = in_turn([&] { return gpu_->device->scratch_size(method, problems); });
   return size > 0 ? size + kScratchAlignment - 1 : 0;
-}
-
-void DeviceStream::multiply(Method method, std::span<Problem> problems, detail::Storage* scratch) {
-  Held held = allocations_of(problems);
-  const Index size = scratch_size(method, problems);
-  if (scratch && scratch->size < size)
-    refuse("scratch_tensor has ", scratch->size, " bytes, but this call needs ", size);
-  std::span<std::byte> room;
-  if (size > 0) {
-    auto memory = scratch ? share(*scratch) : in_turn([&] { return scratch_; });
-    if (!memory || memory->size < size) {
-      memory = obtain(size, Placement::device);
-      in_turn([&] { scratch_ = memory; });
-    }
-    const auto skipped = -reinterpret_cast<std::uintptr_t>(memory->data) % kScratchAlignment;
-    room = {memory->data + skipped, memory->size - skipped};
-    held.push_back(std::move(memory));
-  }
-  run(problems, std::move(held), [&] { queue_->multiply(method, problems, room); });
-}
-
-void DeviceStream::cast(Problem problem) {
-  const std::span<Problem> problems(&problem, problem.empty() ? 0 : 1);
-  run(problems, allocations_of(problems), [&] { queue_->cast(problem); });
 }
 
 std::shared_ptr<Allocation> DeviceStream::upload(Index size,

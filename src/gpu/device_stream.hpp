@@ -25,9 +25,12 @@ class DeviceStream final : public Stream {
   /// With room to align it.
   Index scratch_size(Method method, std::span<const Problem> problems);
 
-  /// As Queue's, but operands may be the host's. `scratch` may be null.
-  void multiply(Method method, std::span<Problem> problems, detail::Storage* scratch);
-  void cast(Problem problem);
+  using Encode = std::function<void(Queue& queue, std::span<std::byte> scratch)>;
+
+  /// One call. It stages the operands that are the host's, points them at their copies, and calls
+  /// `encode` unless there are no operands. `callers_scratch` may be null.
+  void run(std::span<const Operand> operands, Index scratch_size, detail::Storage* callers_scratch,
+           const Encode& encode);
 
   /// Weights of `size` bytes, which `fill(host address)` makes. They are ready on return.
   std::shared_ptr<Allocation> upload(Index size, const std::function<void(std::byte*)>& fill);
@@ -69,8 +72,8 @@ class DeviceStream final : public Stream {
   std::uint64_t enqueue(const Held& held, const std::function<void()>& encode);
   void wait(std::uint64_t value);
   std::shared_ptr<Allocation> obtain(Index size, Placement placement);
-  Held allocations_of(std::span<const Problem> problems);
-  void run(std::span<Problem> problems, Held held, const std::function<void()>& encode);
+  Held allocations_of(std::span<const Operand> operands);
+  std::span<std::byte> find_scratch(Index size, detail::Storage* callers, Held& held);
 
   std::shared_ptr<Gpu> gpu_;
   std::unique_ptr<Queue> queue_;

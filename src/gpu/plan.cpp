@@ -13,15 +13,13 @@ using kernels::kRecordRows;
 /// Rounded inputs beyond this are made in slabs. It is thousands of rows of any usual length.
 constexpr Index kScratchBudget = Index{32} << 20;
 
-enum class Input { as_it_is, blocks, whole_rows };
-
-Input input_of(const Problem& problem) {
-  if (!is_quantized(problem)) return Input::as_it_is;
-  if (problem.weights->format == Format::i8) return Input::whole_rows;
-  // The few-row kernel can round a single row itself, though once for each panel.
+/// How the input is rounded before the product is launched. `floats` means that it is not.
+Arithmetic input_of(const Problem& problem) {
+  // The few-row kernel can round a single row's blocks itself, though once for each panel.
   constexpr Index kWeightsWorthALaunch = 1 << 25;
-  const bool small = problem.m == 1 && problem.n <= kWeightsWorthALaunch / problem.k;
-  return small ? Input::as_it_is : Input::blocks;
+  const bool on_the_spot = problem.arithmetic() == Arithmetic::blocks && problem.m == 1 &&
+                           problem.n <= kWeightsWorthALaunch / problem.k;
+  return on_the_spot ? Arithmetic::floats : problem.arithmetic();
 }
 
 Index rounded_bytes(Index rows, Index k) {
@@ -39,10 +37,10 @@ class Planner {
   /// The problems all have the same input.
   void add(std::span<const Problem> problems) {
     for (const Problem& problem : problems) {
-      if (input_of(problem) == Input::as_it_is) add_product(problem, 0, problem.m, 0);
+      if (input_of(problem) == Arithmetic::floats) add_product(problem, 0, problem.m, 0);
     }
-    add_rounded(problems, Input::blocks);
-    add_rounded(problems, Input::whole_rows);
+    add_rounded(problems, Arithmetic::blocks);
+    add_rounded(problems, Arithmetic::rows);
   }
 
   std::vector<Launch> finish() {
@@ -51,7 +49,7 @@ class Planner {
   }
 
  private:
-  void add_rounded(std::span<const Problem> problems, Input input) {
+  void add_rounded(std::span<const Problem> problems, Arithmetic input) {
     const auto leader = std::ranges::find(problems, input, input_of);
     if (leader == problems.end()) return;
     Index slab = std::ssize(scratch_) / rounded_bytes(1, leader->k) * kRecordRows;
@@ -102,7 +100,7 @@ Index scratch_size(std::span<const Problem> problems) {
   Index least = 0;
   Index enough = 0;
   for (const Problem& problem : problems) {
-    if (input_of(problem) == Input::as_it_is) continue;
+    if (input_of(problem) == Arithmetic::floats) continue;
     least = std::max(least, rounded_bytes(1, problem.k));
     enough += std::min(rounded_bytes(problem.m, problem.k), kScratchBudget);
   }
@@ -122,16 +120,6 @@ std::vector<Launch> plan_products(const Profile& profile, Method method,
     problems = problems.subspan(count);
   }
   return planner.finish();
-}
-
-std::vector<Launch> plan_cast(const Problem& problem) {
-  kernels::Member member = member_of(problem, 0, problem.m);
-  if (problem.weights && !is_quantized(problem)) member.a = member.b;
-  Wave wave;
-  wave.add(choose_cast(problem), member, problem.items(), problem.n);
-  std::vector<Launch> launches;
-  wave.move_to(launches);
-  return launches;
 }
 
 }  // namespace samebit::gpu

@@ -1,13 +1,16 @@
-// From problems to kernel launches, for CUDA and Metal alike. No device is involved.
+// From operations to kernel launches, for CUDA and Metal alike. No device is involved.
+//
+// No operation is empty, and weights are packed. Every address in an operand is the device's, those
+// of pointer arrays and row lists too.
 #pragma once
 
-#include <array>
 #include <cstddef>
-#include <cstdint>
 #include <span>
 #include <vector>
 
 #include "gpu/backend.hpp"
+#include "ops/cast/cast.hpp"
+#include "ops/dequantize/dequantize.hpp"
 
 namespace samebit::gpu {
 
@@ -25,24 +28,12 @@ struct Profile {
   int cores;  ///< Multiprocessors, or a guess.
 };
 
-/// CUDA's limit on a kernel's parameters.
-inline constexpr std::size_t kMostArgumentBytes = 4096;
-
-struct Launch {
-  /// The entry point's name, a literal.
-  const char* kernel;
-  std::array<std::uint32_t, 3> groups;
-  std::uint32_t threads;  ///< In each group, along one axis. Its shared memory is all static.
-  /// It must wait for the launches before it in the plan. Otherwise it may run beside the last.
-  bool waits;
-  /// The kernel's only parameter: a struct, in which addresses are 64-bit integers or pointers.
-  std::vector<std::byte> arguments;
-};
-
-/// These three take the arguments of gpu::Device and gpu::Queue, and make the same promises.
+/// These two take the arguments of gpu::Device and gpu::Queue, and make the same promises.
 Index scratch_size(std::span<const Problem> problems);
 std::vector<Launch> plan_products(const Profile& profile, Method method,
                                   std::span<const Problem> problems, std::span<std::byte> scratch);
-std::vector<Launch> plan_cast(const Problem& problem);
+
+std::vector<Launch> plan(const Cast& cast);
+std::vector<Launch> plan(const Dequantize& dequantize);
 
 }  // namespace samebit::gpu

@@ -1,9 +1,7 @@
 #include "gpu/plan_kernels.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
-#include <cstdlib>
 
 #include "core/sizes.hpp"
 #include "gpu/kernels/metal_tiles.hpp"
@@ -73,10 +71,6 @@ std::vector<Tile> tiles_for(Tiles family, Math math, const Problem& problem) {
   return tiles;
 }
 
-int power_of_two_from(Index count, int most) {
-  return static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::clamp<Index>(count, 1, most))));
-}
-
 /// As a double, since the batch and the tiles may each be huge.
 double groups_of(const Choice& choice, const Problem& problem, Index m) {
   return static_cast<double>(problem.items()) * static_cast<double>(ceil_div(m, choice.rows)) *
@@ -105,10 +99,6 @@ double cycles(const Profile& profile, const Choice& choice, double rate, const P
          static_cast<double>(choice.rows * choice.cols) * static_cast<double>(depth) / rate;
 }
 
-bool is_transposed(const Operand& operand) {
-  return std::abs(operand.first.row_stride) < std::abs(operand.first.col_stride);
-}
-
 }  // namespace
 
 Choice choose_product(const Profile& profile, Method method, const Problem& problem, Index m) {
@@ -130,17 +120,8 @@ Choice choose_product(const Profile& profile, Method method, const Problem& prob
 }
 
 Choice choose_rounding(const Problem& problem) {
-  if (problem.weights->format == Format::i8) return {"round_rows", kThreads, 1, problem.k};
+  if (problem.arithmetic() == Arithmetic::rows) return {"round_rows", kThreads, 1, problem.k};
   return {"round_blocks", kThreads, kWarps, kChunk};
-}
-
-Choice choose_cast(const Problem& problem) {
-  if (is_quantized(problem)) return {"dequantize", kThreads, kThreads / kChunkBlocks, kChunk};
-  // Long runs, unless the values are transposed on the way.
-  const bool transposes =
-      problem.m > 1 && (is_transposed(problem.d) || (!problem.weights && is_transposed(problem.a)));
-  const int ways = power_of_two_from(ceil_div(problem.n, 4), transposes ? 8 : kThreads);
-  return {"cast", kThreads, Index{kThreads} / ways * kCastRows, Index{4} * ways, ways};
 }
 
 }  // namespace samebit::gpu

@@ -6,40 +6,41 @@
 #include <utility>
 
 #include "core/sizes.hpp"
-#include "formats/format.hpp"
 
 namespace samebit::gpu {
 namespace {
 
-using kernels::Address;
 using kernels::Member;
 using kernels::Planes;
 
 static_assert(sizeof(kernels::Arguments) <= kMostArgumentBytes);
 
-Address address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
-
-Planes planes_of(const Operand& operand, Index first_row = 0) {
-  if (!operand.used) return {};
-  const Matrix& first = operand.first;
-  return {
-      address_of(first.data) + first_row * first.row_stride,  first.row_stride, first.col_stride,
-      {operand.batch[0], operand.batch[1], operand.batch[2]}, first.dtype,      operand.indirect};
-}
-
-Planes planes_of(const WeightMatrix& weights) {
-  const Geometry& geometry = info(weights.format).geometry;
-  const bool floats = is_float(weights.format);
-  const Index records = floats ? 1 : kChunk / geometry.weights;
-  return {address_of(weights.data),
-          weights.stride,
-          records * geometry.bytes * kernels::kPanel,
-          {},
-          floats ? static_cast<DType>(weights.format) : DType::f32,
-          false};
-}
-
 }  // namespace
+
+Planes planes_of(const Matrices& matrices, Index first_row) {
+  if (!matrices.used) return {};
+  const Matrix& first = matrices.first;
+  return {address_of(first.data) + first_row * first.row_stride,
+          first.row_stride,
+          first.col_stride,
+          {matrices.batch[0], matrices.batch[1], matrices.batch[2]},
+          first.dtype,
+          matrices.indirect};
+}
+
+void set_weights(Member& member, const WeightMatrix& weights, const Matrices& memory) {
+  const FormatRow& format = *weights.format;
+  const Index records = format.dtype ? 1 : kChunk / format.geometry.weights;
+  member.b = {address_of(memory.first.data),
+              weights.stride,
+              records * format.geometry.bytes * kPanel,
+              {},
+              format.dtype.value_or(DType::f32),
+              false};
+  member.format = format.format;
+  member.scaling = format.scaling;
+  member.packed = true;
+}
 
 Member member_of(const Problem& problem, Index first, Index count) {
   Member member = {};
@@ -53,9 +54,7 @@ Member member_of(const Problem& problem, Index first, Index count) {
   if (problem.a_rows) member.a_rows = address_of(problem.a_rows) + first * sizeof(Index);
   if (problem.d_rows) member.d_rows = address_of(problem.d_rows) + first * sizeof(Index);
   if (problem.weights) {
-    member.b = planes_of(*problem.weights);
-    member.format = problem.weights->format;
-    member.packed = true;
+    set_weights(member, *problem.weights, problem.b);
   } else {
     member.b = planes_of(problem.b);
     std::swap(member.b.row_stride, member.b.col_stride);

@@ -1,4 +1,4 @@
-// Describing problems to kernels, and gathering those descriptions into launches.
+// Describing operations to kernels, and gathering those descriptions into launches.
 #pragma once
 
 #include <vector>
@@ -7,6 +7,15 @@
 #include "gpu/plan_kernels.hpp"
 
 namespace samebit::gpu {
+
+inline kernels::Address address_of(const void* pointer) {
+  return reinterpret_cast<std::uintptr_t>(pointer);
+}
+
+kernels::Planes planes_of(const Matrices& matrices, Index first_row = 0);
+
+/// Makes the weights in `memory` the member's `b`.
+void set_weights(kernels::Member& member, const WeightMatrix& weights, const Matrices& memory);
 
 /// `count` of the problem's rows, from `first`. Only a problem with weights may leave some out.
 kernels::Member member_of(const Problem& problem, Index first, Index count);

@@ -45,7 +45,8 @@ const char* tensor_kernel(const Problem& problem, Math math) {
   if (math == Math::exact && problem.k % kernels::kExactTensorStep != 0) return nullptr;
   const std::optional<Run> run = run_of_b(problem);
   if (!run || problem.a_rows || !is_tensor(problem.a.first, problem.k)) return nullptr;
-  const Format b = problem.weights ? problem.weights->format : format_of(problem.b.first.dtype);
+  const Format b =
+      problem.weights ? problem.weights->format->format : format_of(problem.b.first.dtype);
   for (const Product& product : kProducts) {
     if (product.a == problem.a.first.dtype && product.b == b && product.math == math) {
       return product.kernels[static_cast<int>(*run)];

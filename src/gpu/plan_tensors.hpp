@@ -1,7 +1,7 @@
 // Which products Metal's TensorOps take.
 #pragma once
 
-#include "core/problem.hpp"
+#include "ops/matmul/problem.hpp"
 
 namespace samebit::gpu {
 

@@ -44,34 +44,20 @@ void for_each_item(const BatchIndex& counts, const Body& body) {
   }
 }
 
-Operand at(Operand operand, std::byte* data) {
-  operand.first.data = data;
-  return operand;
+Matrices at(Matrices matrices, std::byte* data) {
+  matrices.first.data = data;
+  return matrices;
 }
 
 }  // namespace
 
-Staging::Staging(std::span<Problem> problems) {
-  for (Problem& problem : problems) {
-    add_operand(problem, problem.a, problem.m, problem.a_rows,
-                problem.k > 0 ? problem.k : problem.n);
-    add_operand(problem, problem.b, problem.k, nullptr, problem.n);
-    for (Operand* operand : {&problem.bias, &problem.c, &problem.gate, &problem.d})
-      add_operand(problem, *operand, problem.m, problem.d_rows, problem.n);
-    for (const Index** list : {&problem.a_rows, &problem.d_rows}) {
-      if (*list) uses_.push_back({.list = list, .piece = add_bytes(*list, problem.m * Index{8})});
-    }
-    if (problem.weights && !problem.weights->storage) {
-      WeightMatrix& weights = weights_.emplace_back(*problem.weights);
-      uses_.push_back({.weights = &weights, .piece = add_bytes(weights.data, weights.bytes)});
-      problem.weights = &weights;
-    }
-  }
+Staging::Staging(std::span<const Operand> operands) {
+  for (const Operand& operand : operands) add_operand(operand);
   for (auto& [key, piece] : pieces_) lay_out(piece);
 }
 
 Staging::Piece* Staging::add(Piece piece) {
-  const Operand& host = piece.host;
+  const Matrices& host = piece.host;
   if (host.first.row_stride == 0) piece.rows = 1;
   if (host.first.col_stride == 0) piece.cols = 1;
   for (int axis = 0; axis < 3; ++axis) {
@@ -82,7 +68,7 @@ Staging::Piece* Staging::add(Piece piece) {
                    host.indirect,
                    host.first.row_stride,
                    host.first.col_stride,
-                   piece.element,
+                   piece.host.element,
                    piece.cols,
                    piece.counts,
                    host.batch};
@@ -91,27 +77,28 @@ Staging::Piece* Staging::add(Piece piece) {
   return &known;
 }
 
-Staging::Piece* Staging::add_bytes(const void* data, Index size) {
-  Operand bytes = {};
-  bytes.first = {static_cast<std::byte*>(const_cast<void*>(data)), 0, 1, {}};
-  bytes.used = true;
-  return add({bytes, 1, 1, size, {1, 1, 1}, false});
-}
-
-void Staging::add_operand(const Problem& problem, Operand& operand, Index rows, const Index* listed,
-                          Index cols) {
-  if (!operand.used) return;
-  if (!on_gpu(operand.storage)) {
-    const Index reach = listed ? *std::max_element(listed, listed + rows) + 1 : rows;
-    const auto element = static_cast<Index>(size_of(operand.first.dtype));
-    Piece* piece = add({operand, element, reach, cols, problem.batch, &operand == &problem.d});
-    uses_.push_back({.operand = &operand, .piece = piece, .rows = rows, .listed = listed});
-  } else if (operand.indirect && !has_remote_array(operand)) {
+void Staging::add_operand(const Operand& operand) {
+  Matrices& all = *operand.matrices;
+  const Index* listed = operand.listed();
+  // Even an input that is not read has a list, which a kernel may follow.
+  if (listed) {
+    const Index size = operand.rows * Index{8};
+    uses_.push_back(
+        {.list = operand.list, .piece = add({bytes_at(listed, size), 1, size, kNoBatch, false})});
+  }
+  if (!all.used) return;
+  if (!on_gpu(all.storage)) {
+    const Index reach =
+        listed ? *std::max_element(listed, listed + operand.rows) + 1 : operand.rows;
+    Piece* piece = add({all, reach, operand.cols, *operand.counts, operand.role == Role::output});
+    uses_.push_back({.matrices = &all, .piece = piece, .rows = operand.rows, .listed = listed});
+  } else if (all.indirect && !has_remote_array(all)) {
     // The array alone: a batch of matrices of one pointer.
-    Operand array = operand;
+    Matrices array = all;
     array.first.row_stride = array.first.col_stride = 0;
+    array.element = sizeof(void*);
     array.indirect = false;
-    uses_.push_back({.operand = &operand, .piece = add({array, 8, 1, 1, problem.batch, false})});
+    uses_.push_back({.matrices = &all, .piece = add({array, 1, 1, *operand.counts, false})});
   }
 }
 
@@ -119,12 +106,13 @@ void Staging::lay_out(Piece& piece) {
   const Matrix& host = piece.host.first;
   const bool columns = by_columns(host);
   const Index lines = columns ? piece.cols : piece.rows;
-  Index line = (columns ? piece.rows : piece.cols) * piece.element;
+  Index line = (columns ? piece.rows : piece.cols) * piece.host.element;
   if (lines > 1) line = round_up(line, kLineAlignment);
-  Operand& staged = piece.staged;
+  Matrices& staged = piece.staged;
   staged.used = true;
-  staged.first.row_stride = piece.rows == 1 ? 0 : columns ? piece.element : line;
-  staged.first.col_stride = piece.cols == 1 ? 0 : columns ? line : piece.element;
+  staged.element = piece.host.element;
+  staged.first.row_stride = piece.rows == 1 ? 0 : columns ? piece.host.element : line;
+  staged.first.col_stride = piece.cols == 1 ? 0 : columns ? line : piece.host.element;
   staged.high = lines * line;
   for (int axis = 2; axis >= 0; --axis) {
     staged.batch[axis] = piece.counts[axis] == 1 ? 0 : staged.high;
@@ -140,24 +128,22 @@ void Staging::gather(std::byte* buffer, std::byte* on_device) {
   for (const auto& entry : pieces_) {
     const Piece& piece = entry.second;
     if (piece.output) break;
-    const Operand to = at(piece.staged, buffer + piece.offset);
+    const Matrices to = at(piece.staged, buffer + piece.offset);
     for_each_item(piece.counts, [&](const BatchIndex& item) {
-      copy_matrix(to.at(item), piece.host.at(item), piece.rows, piece.cols, piece.element);
+      copy_matrix(to.at(item), piece.host.at(item), piece.rows, piece.cols, piece.host.element);
     });
   }
   for (const Use& use : uses_) {
     std::byte* data = on_device + use.piece->offset;
     if (use.list) {
       *use.list = reinterpret_cast<const Index*>(data);
-    } else if (use.weights) {
-      use.weights->data = data;
-    } else if (on_gpu(use.operand->storage)) {
-      use.operand->first.data = data;
-      use.operand->batch = use.piece->staged.batch;
+    } else if (on_gpu(use.matrices->storage)) {
+      use.matrices->first.data = data;
+      use.matrices->batch = use.piece->staged.batch;
     } else {
-      const DType dtype = use.operand->first.dtype;
-      *use.operand = at(use.piece->staged, data);
-      use.operand->first.dtype = dtype;
+      const DType dtype = use.matrices->first.dtype;
+      *use.matrices = at(use.piece->staged, data);
+      use.matrices->first.dtype = dtype;
     }
   }
 }
@@ -166,13 +152,13 @@ void Staging::scatter(std::byte* buffer) const {
   for (const Use& use : uses_) {
     const Piece& piece = *use.piece;
     if (!piece.output) continue;
-    const Operand staged = at(piece.staged, buffer + piece.offset);
+    const Matrices staged = at(piece.staged, buffer + piece.offset);
     for_each_item(piece.counts, [&](const BatchIndex& item) {
       const Matrix to = piece.host.at(item);
       const Matrix results = staged.at(item);
-      if (!use.listed) return copy_matrix(to, results, use.rows, piece.cols, piece.element);
+      if (!use.listed) return copy_matrix(to, results, use.rows, piece.cols, piece.host.element);
       for (const Index row : std::span(use.listed, use.rows))
-        copy_matrix(from(to, row, 0), from(results, row, 0), 1, piece.cols, piece.element);
+        copy_matrix(from(to, row, 0), from(results, row, 0), 1, piece.cols, piece.host.element);
     });
   }
 }

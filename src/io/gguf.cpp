@@ -3,18 +3,23 @@
 #include <array>
 
 #include "io/tensor.hpp"
+#include "samebit/formats.hpp"
 
 namespace samebit::io {
 namespace {
 
-// Indexed by GGUF's type id. A type is readable if an element type or a format has its name.
-// The others are here so that a message can name them; gaps are ids that GGUF has retired.
-constexpr auto type_names = std::to_array<std::string_view>({
-    "f32",     "f16",   "q4_0",   "q4_1",  "",      "",       "q5_0", "q5_1",    "q8_0",
-    "q8_1",    "q2_k",  "q3_k",   "q4_k",  "q5_k",  "q6_k",   "q8_k", "iq2_xxs", "iq2_xs",
-    "iq3_xxs", "iq1_s", "iq4_nl", "iq3_s", "iq2_s", "iq4_xs", "int8", "int16",   "int32",
-    "int64",   "f64",   "iq1_m",  "bf16",  "",      "",       "",     "tq1_0",   "tq2_0",
-    "",        "",      "",       "mxfp4", "nvfp4", "q1_0",
+struct GgufType {
+  std::uint32_t id;
+  std::string_view name;
+};
+
+// The types that are no format of the library's. One is readable if an element type has its name,
+// and the others are here so that a message can name them.
+constexpr auto other_types = std::to_array<GgufType>({
+    {9, "q8_1"},    {10, "q2_k"},    {11, "q3_k"},  {15, "q8_k"},  {16, "iq2_xxs"},
+    {17, "iq2_xs"}, {18, "iq3_xxs"}, {19, "iq1_s"}, {21, "iq3_s"}, {22, "iq2_s"},
+    {24, "int8"},   {25, "int16"},   {26, "int32"}, {27, "int64"}, {28, "f64"},
+    {29, "iq1_m"},  {34, "tq1_0"},   {35, "tq2_0"}, {40, "nvfp4"}, {41, "q1_0"},
 });
 
 constexpr std::uint32_t uint16_value = 2;
@@ -117,18 +122,18 @@ Tensor read_tensor(Cursor& file) {
   std::vector<std::uint64_t> shape(std::min<std::size_t>(axes, max_axes + 1));
   std::generate(shape.rbegin(), shape.rend(), [&] { return file.read<std::uint64_t>(); });
   const auto id = file.read<std::uint32_t>();
-  const bool named = id < type_names.size() && !type_names[id].empty();
-  const std::string type = named ? std::string(type_names[id]) : "gguf_type_" + std::to_string(id);
+  const std::optional<Format> format = format_of_gguf_type(static_cast<int>(id));
+  const auto other = std::ranges::find(other_types, id, &GgufType::id);
+  std::string type = "gguf_type_" + std::to_string(id);
+  if (format || other != other_types.end()) type = format ? name(*format) : other->name;
 
   Tensor tensor = make_tensor(tensor_name, type, shape);
   tensor.offset = file.read<std::uint64_t>();
   tensor.big_endian = file.big_endian();
   if (const ElementType* element = find_element_type(&ElementType::name, type)) {
     set_element_type(tensor, *element);
-    return tensor;
-  }
-  for (const Format format : formats()) {
-    if (name(format) == type) set_block_format(tensor, format);
+  } else if (format) {
+    set_block_format(tensor, *format);
   }
   return tensor;
 }

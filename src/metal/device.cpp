@@ -62,9 +62,9 @@ class Queue final : public gpu::Queue {
     encoder_.dispatch(gpu::plan_products(gpu_.profile(method.lane), method, problems, scratch));
   }
 
-  void cast(const Problem& problem) override {
+  void launch(std::span<const gpu::Launch> launches) override {
     const Pool pool;
-    encoder_.dispatch(gpu::plan_cast(problem));
+    encoder_.dispatch(launches);
   }
 
   std::shared_ptr<gpu::Fence> commit(std::uint64_t value) override {

@@ -1,6 +1,6 @@
 add_library(test_support STATIC support/array.cpp support/buffer.cpp support/lanes.cpp
                                 support/refusals.cpp support/stored.cpp)
-target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/bench)
 target_link_libraries(test_support PUBLIC samebit_objects GTest::gtest)
 
 # Loops over elements are in the library above. The tests compile far faster unoptimized.
@@ -22,13 +22,14 @@ samebit_add_tests(
           lanes/matmul_test.cpp
           lanes/projections_test.cpp
           lanes/quantized_values_test.cpp
+          lanes/tuning_test.cpp
           lanes/weights_test.cpp
   LIBRARIES test_support)
 
 samebit_add_tests(
   api_tests
-  SOURCES api/overlap_test.cpp api/product_errors_test.cpp api/runtime_test.cpp
-          api/scratch_test.cpp api/weights_test.cpp
+  SOURCES api/any_overlap_test.cpp api/overlap_test.cpp api/product_errors_test.cpp
+          api/runtime_test.cpp api/scratch_test.cpp api/weights_test.cpp
   LIBRARIES test_support)
 
 # It replaces operator new, which would hide some faults from the sanitizers in other tests.

@@ -1,9 +1,9 @@
 // Lane cublaslt's algorithms, workspace and weights.
 #include "cuda/cublaslt.hpp"
 
-#include "cpu/packing.hpp"
 #include "cuda/against_f64.hpp"
 #include "cuda/slab.hpp"
+#include "formats/panels.hpp"
 
 namespace samebit::test::cuda {
 namespace {
@@ -141,7 +141,7 @@ TEST_F(CublasLt, LargeWeightsAreUnpackedInSlabsOfWholePanels) {
   constexpr Index kN = 5000;
   constexpr Index kK = 4000;
   const Index panel = cpu::panel_bytes(Format::f16, kK);
-  const Buffer packed((kN / cpu::kPanel + 1) * panel);
+  const Buffer packed((kN / kPanel + 1) * panel);
   const Array y(128, kN);
   const WeightMatrix weights = {packed.data(), Format::f16,       kN, kK, true,
                                 panel,         std::ssize(packed)};
@@ -159,7 +159,7 @@ TEST_F(CublasLt, LargeWeightsAreUnpackedInSlabsOfWholePanels) {
   const Problem& rest = second.problem();
   EXPECT_EQ(rest.n, kN - 4096);
   EXPECT_EQ(rest.weights->n, rest.n);
-  EXPECT_EQ(rest.weights->data, packed.data() + 4096 / cpu::kPanel * panel);
+  EXPECT_EQ(rest.weights->data, packed.data() + 4096 / kPanel * panel);
   EXPECT_EQ(rest.d.first.data, slice(y, {0, 1, 4096, 1}).data);
 }
 

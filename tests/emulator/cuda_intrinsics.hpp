@@ -66,6 +66,11 @@ inline T load(Address address) {
 }
 
 template <class T>
+inline T load_constant(Address address) {
+  return load<T>(address);
+}
+
+template <class T>
 inline void store(Address address, T value) {
   *reinterpret_cast<T*>(address) = value;
 }

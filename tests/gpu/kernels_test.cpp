@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "api/describe.hpp"
+#include "api/weights.hpp"
 #include "core/support/lanes.hpp"
-#include "formats/format.hpp"
 #include "gpu/cases.hpp"
 #include "gpu/kernels/arguments.hpp"
+#include "ops/matmul/describe.hpp"
 
 namespace samebit::test {
 namespace {
@@ -44,7 +44,7 @@ void expect_linear(const Case& one, Format format, Index m, Index n, Index k, Ra
   OwnedEpilogue epilogue = random_epilogue(random, m, n);
   epilogue.alpha = 0.3F;
   const Array y(m, n, random.pick(kDTypes), random.pick(kLayouts));
-  const Problem problem = describe_projection(x, weights, y, epilogue, {}, {}, {});
+  const Problem problem = describe_projection(x, matrix_of(weights, {}), y, epilogue, {}, {}, {});
   multiply(one, problem, scratch_bytes);
   EXPECT_TRUE(y.holds(portable_linear(x, stored, epilogue, y.dtype)));
 }
@@ -73,7 +73,7 @@ TEST(GpuKernels, TakeEveryLayoutOfFloats) {
 TEST(GpuKernels, TakeEveryFormat) {
   Random random(2);
   for (const Format format : formats()) {
-    for (const Case& one : is_float(format) ? kFloatCases : kQuantizedCases) {
+    for (const Case& one : format_info(format).dtype ? kFloatCases : kQuantizedCases) {
       const Index m = random.between(one.most_rows / 2 + 1, one.most_rows);
       const Index n = random.between(one.most_cols / 2, one.most_cols);
       const Index k = m * n < 500 ? random.between(2049, 2400) : random.between(257, 600);
@@ -93,7 +93,7 @@ TEST(GpuKernels, CountRowsAndGroupsIn64Bits) {
     Problem problem = describe_product(a, b, d, {}, {});
     problem.m += kRowsBefore;
     problem.batch = {2, 3, 2};
-    for (Operand* operand : {&problem.a, &problem.d}) {
+    for (Matrices* operand : {&problem.a, &problem.d}) {
       operand->batch = kStrides;
       operand->first.data -=
           kRowsBefore * operand->first.row_stride + kStrides[0] + 2 * kStrides[1] + kStrides[2];
@@ -123,13 +123,7 @@ TEST(GpuKernels, DequantizeEveryFormat) {
     const Array expected(35, k);
     portable().dequantize(weights, expected);
     const Array found(35, k);
-    Problem problem = {};
-    problem.m = 35;
-    problem.n = k;
-    problem.batch = {1, 1, 1};
-    problem.weights = &matrix_of(weights, {});
-    problem.d = make_matrix(found, {});
-    run(gpu::plan_cast(problem));
+    run(gpu::plan(describe_dequantize(matrix_of(weights, {}), found, {}, "out")));
     EXPECT_TRUE(found.holds(expected)) << name(format);
   }
 }

@@ -21,8 +21,8 @@ std::byte* made_up(std::uintptr_t address) {
   return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
-Operand rows_of(Index length) {
-  Operand operand = {};
+Matrices rows_of(Index length) {
+  Matrices operand = {};
   operand.first = {made_up(Index{1} << 40), 4 * length, 4, DType::f32};
   operand.used = true;
   return operand;
@@ -40,12 +40,12 @@ Problem product(Index m, Index n, Index k) {
 }
 
 WeightMatrix square(Format format, Index side = 4096) {
-  return {made_up(4096), format, side, side, true, 0, 0};
+  return {made_up(4096), &format_row(format), side, side, true, 0, 0};
 }
 
 Problem linear(Index m, const WeightMatrix& weights, bool shares_input = false) {
   Problem problem = product(m, weights.n, weights.k);
-  problem.b = {};
+  problem.b = weights.memory();
   problem.weights = &weights;
   problem.shares_input = shares_input;
   return problem;
@@ -149,7 +149,7 @@ TEST(GpuPlan, KeepsScratchModestByWorkingInSlabs) {
 }
 
 TEST(GpuPlan, HasScratchForTheLongestRow) {
-  const WeightMatrix q8 = {made_up(4096), Format::q8_0, 1, 1 << 24, true, 0, 0};
+  const WeightMatrix q8 = {made_up(4096), &format_row(Format::q8_0), 1, 1 << 24, true, 0, 0};
   const Problem problem = linear(9, q8);
   EXPECT_EQ(scratch_size({&problem, 1}), 10 << 24);
   EXPECT_EQ(plan({problem}).size(), 4);
@@ -159,7 +159,8 @@ TEST(GpuPlan, HasScratchForTheLongestRow) {
 TEST(GpuPlan, SplitsAGridThatIsTooLarge) {
   Problem problem = product(1, 1, 1);
   problem.batch = {2, 3, kMostGroups / 2 + 1};
-  for (const auto& launches : {plan({problem}), plan_cast(problem)}) {
+  for (const auto& launches :
+       {plan({problem}), gpu::plan(Cast{1, 1, problem.batch, problem.a, problem.d, "to"})}) {
     Index done = 0;
     for (const Launch& launch : launches) {
       EXPECT_EQ(arguments_of(launch).first_group, done);

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <string>
 
-#include "api/describe.hpp"
 #include "core/support/lanes.hpp"
 #include "gpu/plan.hpp"
 #include "metal/shader_runner.hpp"
 #include "metal/shaders/library.hpp"
+#include "ops/matmul/describe.hpp"
 
 namespace samebit::test {
 namespace {

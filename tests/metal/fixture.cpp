@@ -10,8 +10,8 @@ namespace {
 
 const std::vector<std::string> kSelectors = registered_selectors();
 
-Operand row_at(const void* address, Index count) {
-  Operand row = {};
+Matrices row_at(const void* address, Index count) {
+  Matrices row = {};
   row.first = {static_cast<std::byte*>(const_cast<void*>(address)), 0, sizeof(float), DType::f32};
   row.high = count * Index{sizeof(float)};
   row.used = true;

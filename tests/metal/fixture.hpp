@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "core/problem.hpp"
 #include "metal/stand_in.hpp"
+#include "ops/matmul/problem.hpp"
 #include "samebit/samebit.hpp"
 
 namespace samebit::test::metal {

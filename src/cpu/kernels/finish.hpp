@@ -1,8 +1,8 @@
 // Lane::finish: the epilogue, and storing to any layout of any type.
 #pragma once
 
-#include "core/epilogue.hpp"
 #include "cpu/kernels/vectors.hpp"
+#include "ops/matmul/epilogue.hpp"
 
 namespace samebit::cpu {
 

@@ -28,25 +28,25 @@ template <class V, DType T>
 struct Contiguous {
   using F = typename V::F;
   template <int R, int C>
-  using Ahead = Prefetcher<V, (C * V::kWidth + kPanel - 1) / kPanel, kChunk / 8, R <= 4>;
+  using Prefetching = Prefetcher<V, (C * V::kWidth + kPanel - 1) / kPanel, kChunk / 8, R <= 4>;
 
   template <int R, int C>
   SAMEBIT_INLINE static void chunk(const Tile& tile, const std::byte* x, const std::byte* w,
-                                   Ahead<R, C>& ahead, F (&part)[R][C]) {
-    if (T == DType::f32 && tile.x_transposed != 0) {
-      steps(tile, x, 4, tile.x_transposed, w, ahead, part);
+                                   Prefetching<R, C>& prefetcher, F (&part)[R][C]) {
+    if (T == DType::f32 && tile.x.k_stride != 0) {
+      steps(tile, x, 4, tile.x.k_stride, w, prefetcher, part);
     } else {
-      steps(tile, x, tile.x_stride, 4, w, ahead, part);
+      steps(tile, x, tile.x.row_stride, 4, w, prefetcher, part);
     }
   }
 
  private:
   template <int R, int C>
   SAMEBIT_INLINE static void steps(const Tile& tile, const std::byte* x, Index row_stride,
-                                   Index k_stride, const std::byte* w, Ahead<R, C>& ahead,
-                                   F (&part)[R][C]) {
-    const Index w_stride = tile.w_stride;
-    const Index panel_stride = tile.w_panel_stride;
+                                   Index k_stride, const std::byte* w,
+                                   Prefetching<R, C>& prefetcher, F (&part)[R][C]) {
+    const Index w_stride = tile.w.stride;
+    const Index panel_stride = tile.w.panel_stride;
     const auto step = [&]() SAMEBIT_INLINE_LAMBDA {
       F weights[C];
       SAMEBIT_UNROLL
@@ -61,8 +61,8 @@ struct Contiguous {
     };
     const unsigned depth = tile.depth;
     for (unsigned left = depth / 8; left > 0; --left) {
-      ahead.template fetch<2 * V::template kSize<T>>();
-      ahead.advance();
+      prefetcher.template fetch<2 * V::template kSize<T>>();
+      prefetcher.advance();
       SAMEBIT_UNROLL
       for (int k = 0; k < 8; ++k) step();
     }
@@ -80,14 +80,14 @@ struct Transposing {
   static constexpr int kSize = V::template kSize<T>;
 
   template <int R, int C>
-  using Ahead = Prefetcher<V, C * V::kWidth / 4, kChunk / kStep, false>;
+  using Prefetching = Prefetcher<V, C * V::kWidth / 4, kChunk / kStep, false>;
 
   template <int R, int C>
   SAMEBIT_INLINE static void chunk(const Tile& tile, const std::byte* x, const std::byte* w,
-                                   Ahead<R, C>& ahead, F (&part)[R][C]) {
-    const Index x_stride = tile.x_stride;
-    const Index k_stride = tile.x_transposed != 0 ? tile.x_transposed : 4;
-    const Index w_stride = tile.w_stride;
+                                   Prefetching<R, C>& prefetcher, F (&part)[R][C]) {
+    const Index x_stride = tile.x.row_stride;
+    const Index k_stride = tile.x.k_stride != 0 ? tile.x.k_stride : 4;
+    const Index w_stride = tile.w.stride;
     const auto rows_of = [&](int c) SAMEBIT_INLINE_LAMBDA { return w + c * V::kWidth * w_stride; };
     const auto step = [&](const auto& weights_of) SAMEBIT_INLINE_LAMBDA {
       F weights[C];
@@ -105,7 +105,7 @@ struct Transposing {
           V::transpose_lines(w, w_stride, words);
           SAMEBIT_UNROLL
           for (int k = 0; k < 4 * kStep; ++k) {
-            if (k % kStep == 0) ahead.take_turn(k / kStep * tile.fetch_turn);
+            if (k % kStep == 0) prefetcher.take_turn(k / kStep * tile.prefetch.turn);
             step([&](int /*c*/) SAMEBIT_INLINE_LAMBDA {
               return V::template element<T>(words[k / kStep], k % kStep);
             });
@@ -114,7 +114,7 @@ struct Transposing {
           continue;
         }
       }
-      ahead.take_turn((-left & 3) * tile.fetch_turn);
+      prefetcher.take_turn((-left & 3) * tile.prefetch.turn);
       U words[C][4];
       SAMEBIT_UNROLL
       for (int c = 0; c < C; ++c) V::transpose(rows_of(c), w_stride, words[c]);
@@ -138,22 +138,22 @@ struct FloatTile {
 
   template <int R, int C>
   static void run(const Tile& tile) {
-    typename Weights::template Ahead<R, C> ahead(tile);
+    typename Weights::template Prefetching<R, C> prefetcher(tile);
     for (Index number = 0; number < tile.count; ++number) {
       const TileSums<V, R, C> sums = {tile, number};
       F part[R][C];
-      if (tile.begun) {
+      if (tile.sums.begun) {
         SAMEBIT_UNROLL
         for (int i = 0; i < R * C; ++i) {
-          part[i / C][i % C] = sums.template earlier<F>(tile.begun, i / C, i % C);
+          part[i / C][i % C] = sums.template earlier<F>(tile.sums.begun, i / C, i % C);
         }
       } else {
         SAMEBIT_UNROLL
         for (int i = 0; i < R * C; ++i) part[i / C][i % C] = F{};
       }
       if (tile.depth >= 32) sums.prefetch();
-      Weights::chunk(tile, tile.x + number * tile.x_step, tile.w + number * tile.w_step, ahead,
-                     part);
+      Weights::chunk(tile, tile.x.data + number * tile.x.step, tile.w.data + number * tile.w.step,
+                     prefetcher, part);
       sums.add(part);
     }
   }

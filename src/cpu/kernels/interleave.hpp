@@ -1,4 +1,4 @@
-// Tiles::interleave: stored rows to a packed panel. cpu/packing.hpp describes the layout.
+// Tiles::interleave: stored rows to a packed panel. formats/panels.hpp describes the layout.
 #pragma once
 
 #include "cpu/kernels/vectors.hpp"
@@ -56,8 +56,9 @@ struct Interleave {
         i += 8;
         continue;
       }
-      if (geometry.words == 1) field<4>(from, stride, to);
-      if (geometry.words > 1) words(from + geometry.words_at, stride, geometry.words, to);
+      for (int word = 0; geometry.words < 4 && word < geometry.words; ++word)
+        field<4>(from + geometry.words_at + 4 * word, stride, to + 4 * word * kPanel);
+      if (geometry.words >= 4) words(from + geometry.words_at, stride, geometry.words, to);
       to += geometry.words * 4 * kPanel;
       if (geometry.short_bytes == 1) field<1>(from + geometry.short_at, stride, to);
       if (geometry.short_bytes == 2) field<2>(from + geometry.short_at, stride, to);

@@ -1,99 +1,70 @@
 // Decoding packed quantized weights, a vector of columns at a time.
 //
-// A layout reads one chunk. Packing has put the same word of every column's record side by side, so
-// a layout is its format's own bit fields, taken from many columns at once:
+// Packing has put the same word of every column's record side by side, so a format's word decoder
+// takes its bit fields from many columns at once. A layout reads one chunk with it:
 //   Codes          its compute class
-//   kBlockLines    cache lines for each block of a panel, rounded up
 //   read_header(h) whatever is worth decoding once for the chunk, to be kept in `header`
-//   codes(b, t)    weights 4t to 4t + 3 of block b, one in each byte
-//   scale(b), and if the class has them, offset(b) and multiplier(b, half)
+//   codes(b, t), scale(b), offset(b), multiplier(b, side)   the format's, for block b
+// A multiplier is in both int16 of each word.
 #pragma once
 
 #include "cpu/kernels/vectors.hpp"
 
 namespace samebit::cpu {
 
-/// A compute class. A weight's code is a byte from 0 to `Top`, less `Zero`; or, if `Top` is
-/// kSigned, a signed byte. `Multipliers` scale each half block, and come as pairs of int16.
-template <int Top, int Zero, bool Offset = false, bool Multipliers = false>
-struct CodeClass {
-  static constexpr int kTop = Top;
-  static constexpr int kZero = Zero;
-  static constexpr bool kOffset = Offset;
-  static constexpr bool kMultipliers = Multipliers;
-};
+inline constexpr int kBlocks = kChunk / kBlock;
 
-inline constexpr int kSigned = 255;
-
-struct NoHeader {};
-
-/// The packed records of one chunk, each of `Words` words and a field of `ShortBytes`.
-
-template <class V, int Words, int ShortBytes, int Blocks = 1, class Unpacked = NoHeader>
-struct Records {
+/// The reader that formats/record.hpp describes.
+template <class V, class Record, int Zero>
+struct Reader {
   using F = typename V::F;
-  using I = typename V::I;
   using U = typename V::U;
-  using Header = Unpacked;
-  static constexpr int kBytes = 4 * Words + ShortBytes;
-  static constexpr int kRecordBlocks = Blocks;
-  static constexpr bool kWholeRow = false;    ///< Whether one scale serves a row, not each block.
-  static constexpr bool kOutOfOrder = false;  ///< Whether its loads jump back and forth.
-  static constexpr int kBlockLines = (kBytes * kPanel / Blocks + 63) / 64;
 
-  const std::byte* panel;
+  const std::byte* record;
   int col;
-  const Header* header;
+  Index j;
 
-  SAMEBIT_INLINE void read_header(Header& /*unpacked*/) const {}
+  [[nodiscard]] SAMEBIT_INLINE U word(Index i) const {
+    return V::template load<U>(record + 4 * i * kPanel + 4 * col);
+  }
+  [[nodiscard]] SAMEBIT_INLINE F short_f16() const { return V::load_f16(short_field<2>()); }
+  [[nodiscard]] SAMEBIT_INLINE U short_byte() const { return V::load_bytes(short_field<1>()); }
 
-  /// For a layout whose dot products leave a tile's sums in an order of their own.
-  template <class Sums>
-  SAMEBIT_INLINE static void put_in_order(Sums& /*sums*/) {}
+  SAMEBIT_INLINE static F f16_in(U word, int i) {
+    const U words[4] = {word};
+    return V::template element<DType::f16>(words, i);
+  }
+  SAMEBIT_INLINE static U byte_in(U word, Index i) { return V::pick_bytes(word, 0x80808000U + i); }
+  SAMEBIT_INLINE static U multiplier_in(U word, Index i) {
+    const U spread = V::pick_bytes(word, i * 0x01010101U);
+    return V::template as<U>(V::template as<typename V::I16>(spread) >> 8);
+  }
+  SAMEBIT_INLINE static U nibbles(U word, Index high) { return V::nibbles(word, high); }
 
-  [[nodiscard]] SAMEBIT_INLINE U word(Index record, Index i) const {
-    return V::template load<U>(panel + (record * kBytes + 4 * i) * kPanel + 4 * col);
+  template <int... Values>
+  SAMEBIT_INLINE static U look_up(Codebook<Values...> /*codebook*/, U word, int high) {
+    static constexpr std::int8_t kValues[] = {Values + Zero...};
+    return V::shuffle(V::repeat(kValues), nibbles(word, high));
   }
 
-  [[nodiscard]] SAMEBIT_INLINE const std::byte* short_field(Index record) const {
-    return panel + (record * kBytes + 4 * Words) * kPanel + ShortBytes * col;
+  SAMEBIT_INLINE static U to_fifth(U word, Index place) {
+    if (!__builtin_constant_p(place)) return word >> place << 4;
+    return place < 4 ? word << (4 - place) : word >> (place - 4);
   }
-
-  /// The scale of a record whose short field is an f16.
-  [[nodiscard]] SAMEBIT_INLINE F scale(Index record) const {
-    return V::load_f16(short_field(record));
+  SAMEBIT_INLINE static U fifth_bits(U word, int t) {
+    return V::sixteen_where(V::pick_bytes(word, t / 2 * 0x01010101U), 0x08040201U << t % 2 * 4);
   }
-
-  /// f16 number `which` in the record's first word.
-  [[nodiscard]] SAMEBIT_INLINE F half(Index record, int which) const {
-    const U words[4] = {word(record, 0)};
-    return V::template element<DType::f16>(words, which);
+  SAMEBIT_INLINE static F to_float(U word) {
+    return V::to_float(V::template as<typename V::I>(word));
   }
+  SAMEBIT_INLINE static F from_bits(U word) { return V::from_bits(word); }
 
-  /// Step `t` of a block in four words: the low nibbles, then the high ones.
-  [[nodiscard]] SAMEBIT_INLINE U nibbles(Index record, Index first, int t) const {
-    return V::nibbles(word(record, first + t % 4), t / 4);
+ private:
+  template <int Bytes>
+  [[nodiscard]] SAMEBIT_INLINE const std::byte* short_field() const {
+    static_assert(Bytes == Record::kShortBytes, "the record has no such short field");
+    return record + 4 * Record::kWords * kPanel + Bytes * col;
   }
-
-  /// Moves the bits at place `from` to place 4, above a nibble.
-  SAMEBIT_INLINE static U to_fifth(U words, Index from) {
-    if (!__builtin_constant_p(from)) return words >> from << 4;
-    return from < 4 ? words << (4 - from) : words >> (from - 4);
-  }
-
-  /// Bits 4t to 4t + 3 of `bits`, as the fifth bits of four codes.
-  SAMEBIT_INLINE static U fifth_bits(U bits, int t) {
-    return V::sixteen_where(V::pick_bytes(bits, t / 2 * 0x01010101U), 0x08040201U << t % 2 * 4);
-  }
-
-  /// The table's values, plus `Zero`.
-  template <int Zero>
-  SAMEBIT_INLINE static U look_up(const std::int8_t* table, U nibbles) {
-    const auto values = V::template as<typename V::U8>(V::repeat(table)) + std::uint8_t{Zero};
-    return V::shuffle(V::template as<U>(values), nibbles);
-  }
-
-  SAMEBIT_INLINE static F to_float(U whole) { return V::to_float(V::template as<I>(whole)); }
 };
 
 /// Calls `body(b)` for each block of a chunk, `Unrolled` at a time. Within a record, that turns the
@@ -111,167 +82,105 @@ SAMEBIT_INLINE void for_each_block(int depth, const Body& body) {
   }
 }
 
-/// q8_0, and i8, which has no scale in its records.
-template <class V, int ScaleBytes>
-struct Bytes : Records<V, 8, ScaleBytes> {
-  using Codes = CodeClass<kSigned, 0>;
-  static constexpr bool kWholeRow = ScaleBytes == 0;
-  [[nodiscard]] SAMEBIT_INLINE auto codes(Index b, int t) const { return this->word(b, t); }
-};
-
-/// q4_0 and q5_0.
-template <class V, int Bits>
-struct Centred : Records<V, Bits, 2> {
-  using Codes = CodeClass<(1 << Bits) - 1, 1 << (Bits - 1)>;
-  [[nodiscard]] SAMEBIT_INLINE auto codes(Index b, int t) const {
-    if constexpr (Bits == 4) return this->nibbles(b, 0, t);
-    if constexpr (Bits == 5) return this->nibbles(b, 1, t) | this->fifth_bits(this->word(b, 0), t);
-  }
-};
-
-/// q4_1 and q5_1.
-template <class V, int Bits>
-struct Shifted : Records<V, Bits + 1, 0> {
-  using Codes = CodeClass<(1 << Bits) - 1, 0, true>;
-  [[nodiscard]] SAMEBIT_INLINE auto codes(Index b, int t) const {
-    if constexpr (Bits == 4) return this->nibbles(b, 1, t);
-    if constexpr (Bits == 5) return this->nibbles(b, 2, t) | this->fifth_bits(this->word(b, 1), t);
-  }
-  [[nodiscard]] SAMEBIT_INLINE auto scale(Index b) const { return this->half(b, 0); }
-  [[nodiscard]] SAMEBIT_INLINE auto offset(Index b) const { return this->half(b, 1); }
-};
-
-/// For the scales and for the offsets: a factor, and a byte for each block to multiply it by.
-template <class V>
-struct KHeader {
-  typename V::F factors[2];
-  typename V::U multipliers[2][2];
-};
-
-/// q4_k and q5_k.
-template <class V, int Bits>
-struct ShiftedK : Records<V, 4 + 8 * Bits, 0, 8, KHeader<V>> {
-  using Codes = CodeClass<(1 << Bits) - 1, 0, true>;
+/// The layout of a format's packed records.
+template <class V, class Format>
+struct Packed {
+  using Codes = typename Format::Codes;
+  using Record = typename Format::Record;
+  using Block = Reader<V, Record, Codes::kZero>;
   using F = typename V::F;
   using U = typename V::U;
 
-  SAMEBIT_INLINE void read_header(KHeader<V>& unpacked) const {
-    unpacked.factors[0] = this->half(0, 0);
-    unpacked.factors[1] = -this->half(0, 1);
-    SAMEBIT_UNROLL
-    for (int i = 0; i < 2; ++i) {
-      const U first = this->word(0, 1 + i);
-      unpacked.multipliers[i][0] = first & 0x3F3F3F3FU;
-      unpacked.multipliers[i][1] =
-          (this->word(0, 3) >> 4 * i & 0x0F0F0F0FU) | (first >> 2 & 0x30303030U);
+  static constexpr bool kScalesFirst = Format::kDescription.scales_first;
+  static constexpr bool kOutOfOrder = Format::kDescription.out_of_order;
+  static constexpr int kUnrolled = Format::kDescription.alike_blocks ? 1 : Record::kBlocks;
+  /// Cache lines for each block of a panel, rounded up.
+  static constexpr int kBlockLines = (Record::kBytes * kPanel / Record::kBlocks + 63) / 64;
+
+  static_assert(!kScalesFirst || Record::kBlocks == kBlocks, "only a chunk has a header");
+  static_assert(
+      Codes::kOffset == requires(Block r) { Format::offset(r); } &&
+          Codes::kMultipliers == requires(Block r) { Format::multiplier(r, 0); },
+      "the decoder's functions must be those of its Scaling");
+
+  struct Header {
+    F scales[kScalesFirst ? kBlocks : 1];
+    U extras[kScalesFirst ? kBlocks : 1][Codes::kMultipliers ? 2 : 1];
+  };
+
+  const std::byte* panel;
+  int col;
+  const Header* header;
+
+  SAMEBIT_INLINE void read_header(Header& unpacked) {
+    header = &unpacked;
+    if constexpr (kScalesFirst) {
+      SAMEBIT_UNROLL
+      for (int b = 0; b < kBlocks; ++b) {
+        unpacked.scales[b] = Format::scale(at(b));
+        if constexpr (Codes::kOffset) unpacked.extras[b][0] = V::bits(Format::offset(at(b)));
+        if constexpr (Codes::kMultipliers) {
+          unpacked.extras[b][0] = Format::multiplier(at(b), 0);
+          unpacked.extras[b][1] = Format::multiplier(at(b), 1);
+        }
+      }
     }
   }
 
-  [[nodiscard]] SAMEBIT_INLINE U codes(Index b, int t) const {
-    const U low = V::nibbles(this->word(0, 4 + 8 * (Bits - 4) + 8 * (b >> 1) + t), b & 1);
-    if constexpr (Bits == 4) return low;
-    if constexpr (Bits == 5) return low | (this->to_fifth(this->word(0, 4 + t), b) & 0x10101010U);
+  [[nodiscard]] SAMEBIT_INLINE U codes(Index b, int t) const { return Format::codes(at(b), t); }
+  [[nodiscard]] SAMEBIT_INLINE F scale(Index b) const {
+    return kScalesFirst ? header->scales[b] : Format::scale(at(b));
   }
-  [[nodiscard]] SAMEBIT_INLINE F scale(Index b) const { return times(0, b); }
-  [[nodiscard]] SAMEBIT_INLINE F offset(Index b) const { return times(1, b); }
+  [[nodiscard]] SAMEBIT_INLINE F offset(Index b) const {
+    return kScalesFirst ? V::from_bits(header->extras[b][0]) : Format::offset(at(b));
+  }
+  [[nodiscard]] SAMEBIT_INLINE U multiplier(Index b, int side) const {
+    return kScalesFirst ? header->extras[b][side] : Format::multiplier(at(b), side);
+  }
+
+  /// For a layout whose dot products leave a tile's sums in an order of their own.
+  template <class Sums>
+  SAMEBIT_INLINE static void put_in_order(Sums& /*sums*/) {}
 
  private:
-  [[nodiscard]] SAMEBIT_INLINE F times(int i, Index b) const {
-    const U multipliers = this->header->multipliers[i][b >> 2];
-    return this->header->factors[i] *
-           this->to_float(V::pick_bytes(multipliers, 0x80808000U + (b & 3)));
+  [[nodiscard]] SAMEBIT_INLINE Block at(Index b) const {
+    if constexpr (Record::kBlocks == 1) return {panel + b * Record::kBytes * kPanel, col, 0};
+    return {panel, col, b};
   }
 };
 
-template <class V>
-struct Q6K : Records<V, 52, 2, 8> {
-  using Codes = CodeClass<63, 32, false, true>;
-  static constexpr bool kOutOfOrder = true;
-  using U = typename V::U;
+/// The format of a block that has been decoded: eight words of codes, the scale, and the rest.
+template <class Class>
+struct Decoded {
+  using Record = RecordOf<kBlock, 9 + Class::kOffset + 2 * Class::kMultipliers>;
+  using Codes = Class;
+  static constexpr Description kDescription = {};
 
-  [[nodiscard]] SAMEBIT_INLINE U codes(Index b, int t) const {
-    const U low = this->word(0, 16 * (b >> 2) + 8 * (b & 1) + t) >> 2 * (b & 2);
-    const U high = this->to_fifth(this->word(0, 32 + 8 * (b >> 2) + t), 2 * (b & 3));
-    return (low & 0x0F0F0F0FU) | (high & 0x30303030U);
+  SAMEBIT_INLINE static auto codes(auto r, int t) { return r.word(t); }
+  SAMEBIT_INLINE static auto scale(auto r) { return r.from_bits(r.word(8)); }
+  SAMEBIT_INLINE static auto offset(auto r) requires Class::kOffset {
+    return r.from_bits(r.word(9));
   }
-  [[nodiscard]] SAMEBIT_INLINE auto scale(Index /*b*/) const { return Q6K::Records::scale(0); }
-  [[nodiscard]] SAMEBIT_INLINE U multiplier(Index b, int half) const {
-    const U spread =
-        V::pick_bytes(this->word(0, 48 + (b >> 1)), (2 * (b & 1) + half) * 0x01010101U);
-    return V::template as<U>(V::template as<typename V::I16>(spread) >> 8);
-  }
-};
-
-template <class V>
-struct Iq4Nl : Records<V, 4, 2> {
-  using Codes = CodeClass<kSigned, 0>;
-  [[nodiscard]] SAMEBIT_INLINE auto codes(Index b, int t) const {
-    return this->template look_up<0>(kIq4Values, this->nibbles(b, 0, t));
-  }
-};
-
-template <class V>
-struct Iq4XsHeader {
-  typename V::F scales[8];
-};
-
-template <class V>
-struct Iq4Xs : Records<V, 34, 0, 8, Iq4XsHeader<V>> {
-  static constexpr int kRecordBlocks = 1;  // Its blocks differ only in where they are.
-  using Codes = CodeClass<kSigned, 0>;
-  [[nodiscard]] SAMEBIT_INLINE auto codes(Index b, int t) const {
-    return this->template look_up<0>(kIq4Values, this->nibbles(0, 2 + 4 * b, t));
-  }
-  SAMEBIT_INLINE void read_header(Iq4XsHeader<V>& unpacked) const {
-    const auto factor = this->half(0, 0);
-    const auto lows = this->word(0, 1);
-    const auto highs = this->word(0, 0);
-    SAMEBIT_UNROLL
-    for (int b = 0; b < 8; ++b) {
-      const auto multiplier = (lows >> 4 * b & 0x0F) | (highs >> (12 + 2 * b) & 0x30);
-      unpacked.scales[b] = factor * this->to_float(multiplier - 32);
-    }
-  }
-  [[nodiscard]] SAMEBIT_INLINE auto scale(Index b) const { return this->header->scales[b]; }
-};
-
-template <class V>
-struct Mxfp4 : Records<V, 4, 1> {
-  using Codes = CodeClass<31, 16>;
-  [[nodiscard]] SAMEBIT_INLINE auto codes(Index b, int t) const {
-    return this->template look_up<16>(kFp4Values, this->nibbles(b, 0, t));
-  }
-  /// 2^(e - 128), which is subnormal for the first two exponents.
-  [[nodiscard]] SAMEBIT_INLINE auto scale(Index b) const {
-    const auto e = V::load_bytes(this->short_field(b));
-    return V::from_bits(V::template as<typename V::I>(e) < 2 ? (e + 1) << 21 : (e - 1) << 23);
+  SAMEBIT_INLINE static auto multiplier(auto r, int side) requires Class::kMultipliers {
+    return r.word(9 + side);
   }
 };
 
 /// A chunk of any format in class `Class`, decoded once so that many tiles need not.
 template <class V, class Class>
-struct Expanded : Records<V, 9 + Class::kOffset + 2 * Class::kMultipliers, 0> {
-  using Codes = Class;
-
-  [[nodiscard]] SAMEBIT_INLINE auto codes(Index b, int t) const { return this->word(b, t); }
-  [[nodiscard]] SAMEBIT_INLINE auto scale(Index b) const { return V::from_bits(this->word(b, 8)); }
-  [[nodiscard]] SAMEBIT_INLINE auto offset(Index b) const { return V::from_bits(this->word(b, 9)); }
-  [[nodiscard]] SAMEBIT_INLINE auto multiplier(Index b, int half) const {
-    return this->word(b, 9 + half);
-  }
-
+struct Expanded : Packed<V, Decoded<Class>> {
   /// FormatKernels::expand.
   template <class Layout>
   static void from(const std::byte* packed, int depth, std::byte* piece) {
+    constexpr int kWords = Decoded<Class>::Record::kWords;
     for (int col = 0; col < kPanel; col += V::kWidth) {
       Layout layout;
       layout.panel = packed;
       layout.col = col;
       typename Layout::Header header;
       layout.read_header(header);
-      layout.header = &header;
-      for_each_block<Layout::kRecordBlocks>(depth, [&](Index b) SAMEBIT_INLINE_LAMBDA {
-        typename V::U words[Expanded::kBytes / 4];
+      for_each_block<Layout::kUnrolled>(depth, [&](Index b) SAMEBIT_INLINE_LAMBDA {
+        typename V::U words[kWords];
         SAMEBIT_UNROLL
         for (int t = 0; t < 8; ++t) words[t] = layout.codes(b, t);
         words[8] = V::bits(layout.scale(b));
@@ -281,9 +190,8 @@ struct Expanded : Records<V, 9 + Class::kOffset + 2 * Class::kMultipliers, 0> {
           words[10] = layout.multiplier(b, 1);
         }
         SAMEBIT_UNROLL
-        for (int i = 0; i < Expanded::kBytes / 4; ++i) {
-          V::store(piece + (b * Expanded::kBytes + 4 * i) * kPanel + 4 * col, words[i]);
-        }
+        for (int i = 0; i < kWords; ++i)
+          V::store(piece + 4 * ((b * kWords + i) * kPanel + col), words[i]);
       });
     }
   }

@@ -9,9 +9,9 @@ template <class V, int Streams, int Steps, bool Near = true>
 class Prefetcher {
  public:
   SAMEBIT_INLINE explicit Prefetcher(const Tile& tile)
-      : next_(tile.ahead.address),
-        step_((tile.ahead.bytes + Steps - 1) / Steps),
-        gap_(tile.ahead.gap) {}
+      : next_(tile.prefetch.address),
+        step_((tile.prefetch.bytes + Steps - 1) / Steps),
+        gap_(tile.prefetch.gap) {}
 
   /// Fetches this step's share of each stream, which is `Lines` lines at most.
   template <int Lines, bool ToL1 = Near>

@@ -1,9 +1,10 @@
 // Tile kernels for quantized weights, over any layout and any way of taking integer dot products.
 //
 // V::Dot is that way:
-//   Notes                                   what it wants to know about each block of input codes
-//   take_notes(codes, notes, sums)          fills in a chunk's, and the sum of each block's codes
-//   add_block(layouts, inputs, b, dots)     dots[r][c] += block b of input r · block b of vector c
+//   Corrections                                   for each block of input codes, what cancels a
+//   zero point find_corrections(codes, corrections, sums)          fills in a chunk's, and the sum
+//   of each block's codes add_block(layouts, inputs, b, dots)     dots[r][c] += block b of input r
+//   · block b of vector c
 // If add_block takes a fifth argument, it calls that with (r, c) as each dot is complete, and gets
 // the new sum. A tile then needs no registers for all its dots at once. It may also pass the dot,
 // as floats, in place of adding it to `dots`.
@@ -22,32 +23,37 @@ template <class V, class Layout, int R, int C>
 class QuantizedTileOf {
   using F = typename V::F;
   using I = typename V::I;
-  /// For i8 the sums are int32, in scratch too, until the last chunk.
-  static constexpr bool kWholeRow = Layout::kWholeRow;
+  /// With one scale for a row, the sums are int32, in scratch too, until the last chunk.
+  static constexpr bool kWholeRow = Layout::Codes::kWholeRow;
   using Sum = std::conditional_t<kWholeRow, I, F>;
+
+  // These are the zero points that every Dot keeps corrections for.
+  static constexpr int kZero = Layout::Codes::kZero;
+  static_assert(Layout::Codes::kMultipliers ? kZero == 32 : kZero == 0 || kZero == 8 || kZero == 16,
+                "the dot products have no correction for this zero point");
 
  public:
   static void run(const Tile& tile) {
     // With more rows, decoding is a small part of the work, and not worth as much code.
-    constexpr int kUnrolled = R > 2 && Layout::kRecordBlocks > 2 ? 2 : Layout::kRecordBlocks;
-    Prefetcher<V, C * V::kWidth / kPanel, kBlocks> ahead(tile);
-    const Index panel_stride = tile.w_panel_stride;
+    constexpr int kUnrolled = R > 2 && Layout::kUnrolled > 2 ? 2 : Layout::kUnrolled;
+    Prefetcher<V, C * V::kWidth / kPanel, kBlocks> prefetcher(tile);
+    const Index panel_stride = tile.w.panel_stride;
     for (Index number = 0; number < tile.count; ++number) {
       const TileSums<V, R, C> sums = {tile, number};
       // Rounded rows are always kInputBytes apart, and constant offsets save registers.
       const Rounded<V>* inputs[R];
       SAMEBIT_UNROLL
       for (int r = 0; r < R; ++r) {
-        inputs[r] =
-            reinterpret_cast<const Rounded<V>*>(tile.x + number * tile.x_step + r * kInputBytes);
+        inputs[r] = reinterpret_cast<const Rounded<V>*>(tile.x.data + number * tile.x.step +
+                                                        r * kInputBytes);
       }
       typename Layout::Header headers[C];
       Layout weights[C];
       SAMEBIT_UNROLL
       for (int c = 0; c < C; ++c) {
-        weights[c].panel = tile.w + number * tile.w_step + c * V::kWidth / kPanel * panel_stride;
+        weights[c].panel =
+            tile.w.data + number * tile.w.step + c * V::kWidth / kPanel * panel_stride;
         weights[c].col = c * V::kWidth % kPanel;
-        weights[c].header = &headers[c];
         weights[c].read_header(headers[c]);
       }
       if (tile.last) sums.prefetch();
@@ -56,12 +62,12 @@ class QuantizedTileOf {
       SAMEBIT_UNROLL
       for (int i = 0; i < R * C; ++i) part[i / C][i % C] = zero;
       for_each_block<kUnrolled>(tile.depth, [&](Index b) SAMEBIT_INLINE_LAMBDA {
-        ahead.template fetch<Layout::kBlockLines>();
+        prefetcher.template fetch<Layout::kBlockLines>();
         // Zen 4 fetches into L1 at half of memory's speed, unless loads in order set off its own
         // prefetcher.
-        if (Layout::kOutOfOrder && tile.fetch_far != 0) [[unlikely]]
-          ahead.template fetch<Layout::kBlockLines, false>(tile.fetch_far);
-        ahead.advance();
+        if (Layout::kOutOfOrder && tile.prefetch.far != 0) [[unlikely]]
+          prefetcher.template fetch<Layout::kBlockLines, false>(tile.prefetch.far);
+        prefetcher.advance();
         add_block(weights, inputs, b, part);
       });
       Layout::put_in_order(part);
@@ -110,11 +116,11 @@ class QuantizedTileOf {
     for (int i = 0; i < R * C; ++i) {
       Sum sum = part[i / C][i % C];
       if constexpr (kWholeRow) {
-        if (tile.sums) sum += sums.template earlier<I>(tile.sums, i / C, i % C);
+        if (tile.sums.earlier) sum += sums.template earlier<I>(tile.sums.earlier, i / C, i % C);
         if (tile.last) {
           const Index col = i % C * V::kWidth;
           const F scales =
-              V::template load<F>(tile.column_scales + V::column(col, tile.w_panel_stride, 4));
+              V::template load<F>(tile.w.scales + V::column(col, tile.w.panel_stride, 4));
           sum = V::template as<I>(V::to_float(sum) * (scales * inputs[i / C]->scale[0]));
         }
       }

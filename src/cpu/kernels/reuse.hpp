@@ -17,7 +17,8 @@ enum Parts : unsigned {
   kTransposingTiles = 1 << 4,
   /// All that takes no integer dot product.
   kAllButDots = kWiden | kFinish | kInterleave | kContiguousTiles | kTransposingTiles,
-  /// The tiles that decode quantized weights as they go. They need the lesser lane's Dot::Notes.
+  /// The tiles that decode quantized weights as they go. They need the lesser lane's
+  /// Dot::Corrections.
   kDecodingTiles = 1 << 5,
 };
 

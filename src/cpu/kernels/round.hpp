@@ -2,11 +2,9 @@
 #pragma once
 
 #include "core/rounding.hpp"
-#include "cpu/kernels/vectors.hpp"
+#include "cpu/kernels/layouts.hpp"
 
 namespace samebit::cpu {
-
-inline constexpr int kBlocks = kChunk / kBlock;
 
 /// Blocks past the end of a row are zeros.
 using ChunkCodes = std::int8_t[kBlocks][kBlock];
@@ -16,21 +14,21 @@ struct Rounded {
   ChunkCodes codes;
   float scale[kBlocks];
   float scaled_sum[kBlocks];  ///< The scale times the sum of the codes, for offsets.
-  typename V::Dot::Notes notes;
+  typename V::Dot::Corrections corrections;
 };
 
 /// The bits of the largest magnitudes in whole blocks. As integers, magnitudes keep their order and
 /// every NaN is above infinity.
 template <class V, class I = typename V::I>
-SAMEBIT_INLINE I top_bits(const float* x, int count, I top = I{}) {
+SAMEBIT_INLINE I absmax_bits(const float* x, int count, I greatest = I{}) {
   for (int first = 0; first < count; first += kBlock) {
     SAMEBIT_UNROLL
     for (int i = 0; i < kBlock; i += V::kWidth) {
       const I size = V::template load<I>(x + first + i) & 0x7FFFFFFF;
-      top = size > top ? size : top;
+      greatest = size > greatest ? size : greatest;
     }
   }
-  return top;
+  return greatest;
 }
 
 /// How many blocks have their scales worked out together, one in each element of a vector.
@@ -38,14 +36,15 @@ template <class V>
 constexpr int kScalesTogether = V::kWidth < kBlocks ? V::kWidth : kBlocks;
 
 template <class V>
-float top(const float* x, int depth, float so_far) {
+float absmax_of(const float* x, int depth, float so_far) {
   using I = typename V::I;
-  const I tops[kScalesTogether<V>] = {top_bits<V>(x, depth, V::template as<I>(V::splat(so_far)))};
-  return V::template as<float>(V::largest(tops)[0]);
+  const I maxima[kScalesTogether<V>] = {
+      absmax_bits<V>(x, depth, V::template as<I>(V::splat(so_far)))};
+  return V::template as<float>(V::largest(maxima)[0]);
 }
 
 template <class V>
-void round(const float* x, int depth, const float* row_top, std::byte* input) {
+void round(const float* x, int depth, const float* row_absmax, std::byte* input) {
   using F = typename V::F;
   using I = typename V::I;
   constexpr int kVectors = kBlock / V::kWidth;
@@ -55,14 +54,14 @@ void round(const float* x, int depth, const float* row_top, std::byte* input) {
   float scales[kBlocks + V::kWidth];
   float inverses[kBlocks + V::kWidth];
   for (int first = 0; first < kBlocks; first += V::kWidth) {
-    I tops[kScalesTogether<V>];
+    I maxima[kScalesTogether<V>];
     SAMEBIT_UNROLL
     for (int i = 0; i < kScalesTogether<V>; ++i) {
       const int at = (first + i) * kBlock;
-      tops[i] = !row_top && at < depth ? top_bits<V>(x + at, kBlock) : I{};
+      maxima[i] = !row_absmax && at < depth ? absmax_bits<V>(x + at, kBlock) : I{};
     }
     const auto rounding =
-        Rounding<V>::of(row_top ? V::splat(*row_top) : V::template as<F>(V::largest(tops)));
+        Rounding<V>::of(row_absmax ? V::splat(*row_absmax) : V::template as<F>(V::largest(maxima)));
     V::store(scales + first, rounding.scale);
     V::store(inverses + first, rounding.inverse);
   }
@@ -80,7 +79,7 @@ void round(const float* x, int depth, const float* row_top, std::byte* input) {
   }
 
   std::int32_t sums[kBlocks];
-  V::Dot::take_notes(rounded.codes, rounded.notes, sums);
+  V::Dot::find_corrections(rounded.codes, rounded.corrections, sums);
   using Floats = typename VectorOf<float, 4 * kScalesTogether<V>>::Type;
   using Words = typename VectorOf<std::int32_t, 4 * kScalesTogether<V>>::Type;
   SAMEBIT_UNROLL

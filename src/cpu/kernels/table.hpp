@@ -10,6 +10,7 @@
 #include "cpu/kernels/quantized_tile.hpp"
 #include "cpu/kernels/reuse.hpp"
 #include "cpu/kernels/widen.hpp"
+#include "platform/features.hpp"
 
 namespace samebit::cpu {
 
@@ -42,8 +43,6 @@ consteval Family make_family(Family family = {}) {
   }
 }
 
-inline constexpr int kNever = 0;
-
 /// V names the Shapes of each kind of kernel, and the rows from which expanding pays.
 template <class V, class Lesser>
 struct Table {
@@ -58,6 +57,8 @@ struct Table {
       return typename V::FloatShapes{};
     }
   }
+
+  static_assert(V::FloatShapes::kHeights[0] > 0, "small products count on the narrowest tiles");
 
   template <DType T>
   static constexpr const Family* kContiguous =
@@ -80,31 +81,22 @@ struct Table {
 
   /// A Dot that wants expanded codes in a form of its own names that layout.
   template <class Layout>
-  static constexpr bool kOwnForm = requires {
-    typename V::Dot::template Form<Layout>;
+  static constexpr bool kOwnExpansion = requires {
+    typename V::Dot::template Expansion<Layout>;
   };
 
   template <class Layout>
-  static consteval auto decoded() {
-    if constexpr (kOwnForm<Layout>) {
-      return typename V::Dot::template Form<Layout>{};
+  static consteval auto expansion() {
+    if constexpr (kOwnExpansion<Layout>) {
+      return typename V::Dot::template Expansion<Layout>{};
     } else {
       return Expanded<V, typename Layout::Codes>{};
     }
   }
 
-  template <DType T>
-  static consteval FormatKernels halves() {
-    if constexpr (V::kExpandHalvesFrom == kNever) {
-      return {kContiguous<T>, 0, nullptr, nullptr};
-    } else {
-      return {kContiguous<T>, V::kExpandHalvesFrom, expand_floats<V, T>, kContiguous<DType::f32>};
-    }
-  }
-
   template <class Codes>
   static consteval auto expanded_shapes() {
-    if constexpr (Codes::kTop == kSigned) {
+    if constexpr (Codes::kBytes) {
       return typename V::ByteShapes{};
     } else if constexpr (Codes::kMultipliers && requires { typename V::HalfBlockShapes; }) {
       return typename V::HalfBlockShapes{};
@@ -113,25 +105,31 @@ struct Table {
     }
   }
 
-  template <Format Name, class Layout>
-  static consteval FormatKernels blocks() {
-    using Decoded = decltype(decoded<Layout>());
-    using Shape = decltype(expanded_shapes<typename Layout::Codes>());
-    // Codes of five or six bits cost too much to decode for a second tile.
-    constexpr bool kSplitCodes = Layout::kBlockLines > 5 && Layout::Codes::kTop != kSigned;
-    return {kDecoding<Name, Layout>,
-            kSplitCodes ? V::DecodingShapes::kTall + 1 : V::kExpandBlocksFrom,
-            Decoded::template from<Layout>, kQuantized<Decoded, Shape>};
-  }
-
-  /// Bytes have nothing to decode, but many rows still do best with tiles of their own.
-  template <Format Name, class Layout>
-  static consteval FormatKernels bytes() {
-    if constexpr (kOwnForm<Layout>) {
-      return blocks<Name, Layout>();
+  template <Format Name, class F>
+  static consteval FormatKernels kernels_for() {
+    if constexpr (F::Record::kBlocks == 0) {
+      constexpr DType kType = F::kDType;
+      if constexpr (kType == DType::f32) {
+        return {kContiguous<kType>, 0, nullptr, nullptr, false};
+      } else {
+        return {kContiguous<kType>, V::kExpandHalvesFrom, expand_floats<V, kType>,
+                kContiguous<DType::f32>, false};
+      }
     } else {
-      return {kDecoding<Name, Layout>, V::DecodingShapes::kTall + 1, nullptr,
-              kQuantized<Layout, typename V::ByteShapes>};
+      using Layout = Packed<V, F>;
+      using Codes = typename F::Codes;
+      using Shape = decltype(expanded_shapes<Codes>());
+      constexpr int kOneTile = V::DecodingShapes::kTall;
+      if constexpr (Layout::kBlockLines >= 8 && !kOwnExpansion<Layout>) {
+        // Plain bytes have nothing to decode, but many rows still do best with tiles of their own.
+        return {kDecoding<Name, Layout>, kOneTile + 1, nullptr, kQuantized<Layout, Shape>, false};
+      } else {
+        using Wide = decltype(expansion<Layout>());
+        // Codes whose bits lie apart cost too much to decode for a second tile.
+        constexpr bool kSplit = !Codes::kBytes && (Layout::kBlockLines > 5 || Codes::kMultipliers);
+        return {kDecoding<Name, Layout>, kSplit ? kOneTile + 1 : V::kExpandBlocksFrom,
+                Wide::template from<Layout>, kQuantized<Wide, Shape>, Layout::kOutOfOrder};
+      }
     }
   }
 
@@ -144,28 +142,18 @@ struct Table {
   }
 
   static consteval Tiles tiles() {
-    return {top<V>,
-            round<V>,
-            interleave(),
-            multiply_chunks<V>,
-            {
-                {kContiguous<DType::f32>, 0, nullptr, nullptr},
-                halves<DType::f16>(),
-                halves<DType::bf16>(),
-                bytes<Format::i8, Bytes<V, 0>>(),
-                bytes<Format::q8_0, Bytes<V, 2>>(),
-                blocks<Format::q4_0, Centred<V, 4>>(),
-                blocks<Format::q4_1, Shifted<V, 4>>(),
-                blocks<Format::q5_0, Centred<V, 5>>(),
-                blocks<Format::q5_1, Shifted<V, 5>>(),
-                blocks<Format::q4_k, ShiftedK<V, 4>>(),
-                blocks<Format::q5_k, ShiftedK<V, 5>>(),
-                blocks<Format::q6_k, Q6K<V>>(),
-                blocks<Format::iq4_nl, Iq4Nl<V>>(),
-                blocks<Format::iq4_xs, Iq4Xs<V>>(),
-                blocks<Format::mxfp4, Mxfp4<V>>(),
-            },
-            {kTransposing<DType::f32>, kTransposing<DType::f16>, kTransposing<DType::bf16>}};
+    Tiles table = {absmax_of<V>,
+                   round<V>,
+                   interleave(),
+                   multiply_chunks<V>,
+                   {},
+                   {kTransposing<DType::f32>, kTransposing<DType::f16>, kTransposing<DType::bf16>}};
+    for (int i = 0; i < kFormatCount; ++i) {
+      visit_format(static_cast<Format>(i), [&]<Format Name, class F>(Row<Name, F>) {
+        table.formats[i] = kernels_for<Name, F>();
+      });
+    }
+    return table;
   }
 };
 

@@ -16,12 +16,13 @@ struct TileSums {
   /// Vector (r, c) of Tile::sums or Tile::begun.
   template <class T>
   [[nodiscard]] SAMEBIT_INLINE T earlier(const float* sums, int r, int c) const {
-    return V::template load<T>(sums + number * tile.sums_step + r * kPanel +
-                               V::column(c * V::kWidth, tile.sums_panel_stride));
+    return V::template load<T>(sums + number * tile.sums.step + r * kPanel +
+                               V::column(c * V::kWidth, tile.sums.panel_stride));
   }
 
   [[nodiscard]] SAMEBIT_INLINE Panels out() const {
-    return {tile.out.data + number * tile.out_step, tile.out.row_stride, tile.out.panel_stride};
+    return {tile.out.panels.data + number * tile.out.step, tile.out.panels.row_stride,
+            tile.out.panels.panel_stride};
   }
 
   SAMEBIT_INLINE static float* at(const Panels& panels, int r, int c) {
@@ -41,9 +42,10 @@ struct TileSums {
 
   /// Adds a chunk's sums to the earlier ones, or to +0, and stores them.
   SAMEBIT_INLINE void add(F (&part)[R][C]) const {
-    if (tile.sums) {
+    if (tile.sums.earlier) {
       SAMEBIT_UNROLL
-      for (int i = 0; i < R * C; ++i) part[i / C][i % C] += earlier<F>(tile.sums, i / C, i % C);
+      for (int i = 0; i < R * C; ++i)
+        part[i / C][i % C] += earlier<F>(tile.sums.earlier, i / C, i % C);
     } else {
       SAMEBIT_UNROLL
       for (int i = 0; i < R * C; ++i) part[i / C][i % C] += F{};
@@ -54,8 +56,8 @@ struct TileSums {
   SAMEBIT_INLINE void store(F (&sums)[R][C]) const {
     const Panels to = out();
     const bool last = tile.last;
-    if (last && tile.bias) {
-      const float* bias = tile.bias;
+    if (last && tile.out.bias) {
+      const float* bias = tile.out.bias;
       SAMEBIT_UNROLL
       for (int i = 0; i < R * C; ++i) {
         sums[i / C][i % C] += V::template load<F>(bias + i % C * V::kWidth);

@@ -1,6 +1,6 @@
 // AVX-512 with VNNI's dot products.
-#include "cpu/kernels/x86_avx512.hpp"
-#include "cpu/kernels/x86_quad_dot.hpp"
+#include "cpu/isa/x86/avx512.hpp"
+#include "cpu/isa/x86/quad_dot.hpp"
 
 namespace samebit::cpu {
 namespace {
@@ -10,7 +10,7 @@ struct Avx512Vnni : Avx512 {
 
   using ExpandedShapes = Shapes<0, 6, 6, 0, 6>;
   using ByteShapes = ExpandedShapes;
-  using HalfBlockShapes = Shapes<0, 4, 4, 0, 4>;  // q6_k keeps a third set of sums.
+  using HalfBlockShapes = Shapes<0, 4, 4, 0, 4>;  // Multipliers take a third set of sums.
   using DecodingShapes = Shapes<0, 8, 0, 0, 8>;
 
   SAMEBIT_INLINE static I add_quads(I sum, U a, U b) {
@@ -29,6 +29,7 @@ struct Avx512Vnni : Avx512 {
 
 extern const Lane lane_avx512;
 extern constexpr Lane lane_avx512_vnni = make_lane<Avx512Vnni, &lane_avx512, kAllButDots>(
-    "avx512_vnni", kAvx2 | kFma | kF16c | kAvx512 | kAvx512Vnni);
+    "avx512_vnni",
+    platform::kAvx2 | platform::kFma | platform::kF16c | platform::kAvx512 | platform::kAvx512Vnni);
 
 }  // namespace samebit::cpu

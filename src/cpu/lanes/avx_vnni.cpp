@@ -1,6 +1,6 @@
 // AVX2 with VNNI's dot products.
-#include "cpu/kernels/x86_avx2.hpp"
-#include "cpu/kernels/x86_quad_dot.hpp"
+#include "cpu/isa/x86/avx2.hpp"
+#include "cpu/isa/x86/quad_dot.hpp"
 
 namespace samebit::cpu {
 namespace {
@@ -8,10 +8,10 @@ namespace {
 // Bochs has vpdpbusd only in AVX-512's encoding, so the tests build this file again with that.
 #ifdef SAMEBIT_VNNI_AS_EVEX
 #define SAMEBIT_ENCODING "%{evex%} "
-constexpr unsigned kVnni = kAvx512 | kAvx512Vnni;
+constexpr unsigned kVnni = platform::kAvx512 | platform::kAvx512Vnni;
 #else
 #define SAMEBIT_ENCODING "%{vex%} "
-constexpr unsigned kVnni = kAvxVnni;
+constexpr unsigned kVnni = platform::kAvxVnni;
 #endif
 
 struct AvxVnni : Avx2 {
@@ -31,7 +31,7 @@ struct AvxVnni : Avx2 {
 }  // namespace
 
 extern const Lane lane_avx2;
-extern constexpr Lane lane_avx_vnni =
-    make_lane<AvxVnni, &lane_avx2, kAllButDots>("avx_vnni", kAvx2 | kFma | kF16c | kVnni);
+extern constexpr Lane lane_avx_vnni = make_lane<AvxVnni, &lane_avx2, kAllButDots>(
+    "avx_vnni", platform::kAvx2 | platform::kFma | platform::kF16c | kVnni);
 
 }  // namespace samebit::cpu

@@ -1,6 +1,6 @@
 // Any AArch64.
-#include "cpu/kernels/arm_long_dot.hpp"
-#include "cpu/kernels/arm_neon.hpp"
+#include "cpu/isa/arm/neon.hpp"
+#include "cpu/isa/arm/long_dot.hpp"
 
 namespace samebit::cpu {
 namespace {

@@ -1,6 +1,6 @@
 // NEON with sdot: Cortex-A55 and A75 on, Neoverse N1, Apple M1.
-#include "cpu/kernels/arm_element_dot.hpp"
-#include "cpu/kernels/arm_neon.hpp"
+#include "cpu/isa/arm/element_dot.hpp"
+#include "cpu/isa/arm/neon.hpp"
 
 namespace samebit::cpu {
 namespace {
@@ -18,6 +18,6 @@ struct NeonDot : Neon {
 
 extern const Lane lane_neon;
 extern constexpr Lane lane_neon_dot =
-    make_lane<NeonDot, &lane_neon, kAllButDots>("neon_dot", kDotProduct);
+    make_lane<NeonDot, &lane_neon, kAllButDots>("neon_dot", platform::kDotProduct);
 
 }  // namespace samebit::cpu

@@ -1,6 +1,6 @@
 // NEON with smmla: Cortex-A510 and A710 on, Neoverse V1 and N2, Apple M2.
-#include "cpu/kernels/arm_matrix_dot.hpp"
-#include "cpu/kernels/arm_neon.hpp"
+#include "cpu/isa/arm/matrix_dot.hpp"
+#include "cpu/isa/arm/neon.hpp"
 
 namespace samebit::cpu {
 namespace {
@@ -18,7 +18,7 @@ struct NeonI8mm : Neon {
 
 extern const Lane lane_neon_dot;
 extern constexpr Lane lane_neon_i8mm =
-    make_lane<NeonI8mm, &lane_neon_dot, kAllButDots | kDecodingTiles>("neon_i8mm",
-                                                                      kDotProduct | kI8mm);
+    make_lane<NeonI8mm, &lane_neon_dot, kAllButDots | kDecodingTiles>(
+        "neon_i8mm", platform::kDotProduct | platform::kI8mm);
 
 }  // namespace samebit::cpu

@@ -18,7 +18,7 @@ struct StagedBlock {
   Floats<2> scales[2];
   Words<2> extras[2][2];  ///< The bits of the offsets; or the multipliers of each half.
 
-  SAMEBIT_FN void set(Class kind, const Decoded (&columns)[4]) {
+  SAMEBIT_FN void set(Scaling kind, const Decoded (&columns)[4]) {
     SAMEBIT_UNROLLED
     for (int pair = 0; pair < 2; ++pair) {
       const Decoded& even = columns[2 * pair];
@@ -28,10 +28,10 @@ struct StagedBlock {
         codes[pair][t] = {{even.codes[t], odd.codes[t], even.codes[t + 4], odd.codes[t + 4]}};
       }
       scales[pair] = {{even.scale, odd.scale}};
-      if (kind == Class::offset) extras[pair][0] = {{even.extra, odd.extra}};
+      if (kind == Scaling::offset) extras[pair][0] = {{even.extra, odd.extra}};
       SAMEBIT_UNROLLED
       for (int side = 0; side < 2; ++side) {
-        if (kind != Class::multipliers) continue;
+        if (kind != Scaling::multipliers) continue;
         extras[pair][side] = {{static_cast<uint32_t>(signed_byte(even.extra, side)),
                                static_cast<uint32_t>(signed_byte(odd.extra, side))}};
       }

@@ -29,15 +29,15 @@ class FloatTile {
 
   SAMEBIT_FN static void run(const Arguments& arguments, Shared& shared, uint32_t group,
                              int worker) {
-    const Place place = locate(arguments, group);
-    const Member& member = arguments.members[place.member];
+    const Share share = locate(arguments, group);
+    const Member& member = arguments.members[share.member];
     // A warp is 4 threads down by 8 across, and each four neighbours 2 by 2, so that their loads
     // from shared memory pair up.
     const int lane = worker % kWarp;
     const int row = 4 * (worker / 64 * 4 + lane / 16 * 2 + lane % 2);
     const int col = 4 * (worker / kWarp % 2 * 8 + lane / 2 % 8);
     Values sums = {};
-    multiply(member, place, shared, worker, row, col, sums);
+    multiply(member, share, shared, worker, row, col, sums);
 
     SAMEBIT_ROLLED
     for (int band = 0; band < kBands; ++band) {
@@ -52,8 +52,8 @@ class FloatTile {
         }
       }
       SAMEBIT_SYNC_GROUP();
-      finish(member, item_of(member, place.item),
-             {place.down * Size + band * kBand, place.across * Size, kBand, Size, Size},
+      finish(member, item_of(member, share.item),
+             {share.down * Size + band * kBand, share.across * Size, kBand, Size, Size},
              shared.sums, worker, kThreads);
     }
   }
@@ -87,13 +87,13 @@ class FloatTile {
     }
   };
 
-  SAMEBIT_FN static void multiply(const Member& member, const Place& place, Shared& shared,
+  SAMEBIT_FN static void multiply(const Member& member, const Share& share, Shared& shared,
                                   int worker, int row, int col, Values& sums) {
-    const Item item = item_of(member, place.item);
+    const Item item = item_of(member, share.item);
     const Lined rows = lines_of_a(member, item);
     const Lined cols = lines_of_b(member, item);
-    Feed<Size, kThreads> a(rows, rows.along_k(), place.down * Size, worker);
-    Feed<Size, kThreads> b(cols, cols.along_k(), place.across * Size, worker);
+    Feed<Size, kThreads> a(rows, rows.along_k(), share.down * Size, worker);
+    Feed<Size, kThreads> b(cols, cols.along_k(), share.across * Size, worker);
     a.fetch(at_most(member.k, kStep));
     b.fetch(at_most(member.k, kStep));
     a.stash(shared.stages[0].a);

@@ -2,7 +2,6 @@
 // in the emulator.
 #pragma once
 
-#include "formats/geometry.hpp"
 #include "gpu/kernels/primitives.hpp"
 
 namespace samebit::gpu::kernels {
@@ -14,27 +13,29 @@ namespace samebit::gpu::kernels {
 // From C++, nvcc would split a load whose elements are used far apart, and would not know that an
 // integer leads to global memory. Volatile keeps these in order.
 
-template <class T>
-SAMEBIT_FN T load(Address address) {
-  uint32_t w[4];
-  if constexpr (sizeof(T) == 16) {
-    asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(w[0]), "=r"(w[1]), "=r"(w[2]), "=r"(w[3])
-                 : "l"(address));
-  } else if constexpr (sizeof(T) == 8) {
-    asm volatile("ld.global.v2.u32 {%0, %1}, [%2];" : "=r"(w[0]), "=r"(w[1]) : "l"(address));
-  } else if constexpr (sizeof(T) == 4) {
-    asm volatile("ld.global.u32 %0, [%1];" : "=r"(w[0]) : "l"(address));
-  } else if constexpr (sizeof(T) == 2) {
-    asm volatile("ld.global.u16 %0, [%1];" : "=r"(w[0]) : "l"(address));
-  } else {
-    asm volatile("ld.global.u8 %0, [%1];" : "=r"(w[0]) : "l"(address));
-  }
-  static_assert(alignof(T) == sizeof(T) && sizeof(T) <= 16);
-  T value;
-  __builtin_memcpy(&value, w, sizeof value);
-  return value;
-}
+// clang-format off
+#define SAMEBIT_LOAD(...)                                                                      \
+  uint32_t w[4];                                                                               \
+  if constexpr (sizeof(T) == 16) {                                                             \
+    asm __VA_ARGS__("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];"                                 \
+                    : "=r"(w[0]), "=r"(w[1]), "=r"(w[2]), "=r"(w[3]) : "l"(address));          \
+  } else if constexpr (sizeof(T) == 8) {                                                       \
+    asm __VA_ARGS__("ld.global.v2.u32 {%0, %1}, [%2];" : "=r"(w[0]), "=r"(w[1]) : "l"(address)); \
+  } else if constexpr (sizeof(T) == 4) {                                                       \
+    asm __VA_ARGS__("ld.global.u32 %0, [%1];" : "=r"(w[0]) : "l"(address));                    \
+  } else if constexpr (sizeof(T) == 2) {                                                       \
+    asm __VA_ARGS__("ld.global.u16 %0, [%1];" : "=r"(w[0]) : "l"(address));                    \
+  } else {                                                                                     \
+    asm __VA_ARGS__("ld.global.u8 %0, [%1];" : "=r"(w[0]) : "l"(address));                     \
+  }                                                                                            \
+  static_assert(alignof(T) == sizeof(T) && sizeof(T) <= 16);                                   \
+  T value;                                                                                     \
+  __builtin_memcpy(&value, w, sizeof value);                                                   \
+  return value
+
+template <class T> SAMEBIT_FN T load(Address address) { SAMEBIT_LOAD(volatile); }
+template <class T> SAMEBIT_FN T load_constant(Address address) { SAMEBIT_LOAD(); }
+// clang-format on
 
 template <class T>
 SAMEBIT_FN void store(Address address, T value) {
@@ -103,16 +104,16 @@ SAMEBIT_FN int dot4(uint32_t a, uint32_t b, int sum) {
 
 SAMEBIT_FN uint32_t shuffle(uint32_t value, int lane) { return __shfl_sync(~0U, value, lane); }
 
-constexpr uint32_t table_word(const int8_t (&table)[16], int word) {
+/// Four of the `Values`, from the `4 * Word`th on, as bytes.
+template <int Word, int... Values>
+inline constexpr uint32_t kTableWord = [] {
+  constexpr int kValues[] = {Values...};
   uint32_t bytes = 0;
-  for (int i = 0; i < 4; ++i) bytes |= uint32_t{static_cast<uint8_t>(table[4 * word + i])} << 8 * i;
+  for (int i = 0; i < 4; ++i) bytes |= static_cast<uint32_t>(kValues[4 * Word + i] & 0xFF) << 8 * i;
   return bytes;
-}
+}();
 
-template <bool Fp4, int Word>
-inline constexpr uint32_t kTableWord = table_word(Fp4 ? kFp4Values : kIq4Values, Word);
-
-template <bool Fp4>
+template <int... Values>
 SAMEBIT_FN Words<2> look_up(uint32_t nibbles) {
   // A permute picks four of eight bytes. So look in both halves of the table, and then choose.
   const uint32_t places = nibbles & 0x77777777U;
@@ -120,9 +121,10 @@ SAMEBIT_FN Words<2> look_up(uint32_t nibbles) {
   uint32_t values[2];
   SAMEBIT_UNROLLED
   for (int i = 0; i < 2; ++i) {
-    values[i] = __byte_perm(__byte_perm(kTableWord<Fp4, 0>, kTableWord<Fp4, 1>, places >> 16 * i),
-                            __byte_perm(kTableWord<Fp4, 2>, kTableWord<Fp4, 3>, places >> 16 * i),
-                            sides >> 16 * i);
+    values[i] = __byte_perm(
+        __byte_perm(kTableWord<0, Values...>, kTableWord<1, Values...>, places >> 16 * i),
+        __byte_perm(kTableWord<2, Values...>, kTableWord<3, Values...>, places >> 16 * i),
+        sides >> 16 * i);
   }
   return {{__byte_perm(values[0], values[1], 0x6420), __byte_perm(values[0], values[1], 0x7531)}};
 }

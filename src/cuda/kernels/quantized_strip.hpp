@@ -24,9 +24,9 @@ class QuantizedStrip {
 
   SAMEBIT_FN static void run(const Arguments& arguments, Shared& shared, uint32_t group,
                              int worker) {
-    const Place place = locate(arguments, group);
-    const Member& member = arguments.members[place.member];
-    const Team team(member, place, worker, shared.totals);
+    const Share share = locate(arguments, group);
+    const Member& member = arguments.members[share.member];
+    const Team team(member, share, worker, shared.totals);
     Own& own = shared.warps[team.warp];
     SAMEBIT_SYNC_GROUP();
     SAMEBIT_ROLLED
@@ -43,7 +43,7 @@ class QuantizedStrip {
   /// `area` is in shared memory, so that what follows from it takes no registers between pieces.
   SAMEBIT_FN static void multiply_piece(const Member& member, const Sums& area, Index chunk,
                                         int lane, Own& own) {
-    const Class kind = class_of(member.format);
+    const Scaling kind = member.scaling;
     const Index left = blocks_in(member.k) - chunk * kChunkBlocks;
     const int blocks = at_most(left, kChunkBlocks);
     const Address piece = piece_of(member, area.col, chunk);

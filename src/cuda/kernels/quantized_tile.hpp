@@ -22,11 +22,11 @@ class QuantizedTile {
 
   SAMEBIT_FN static void run(const Arguments& arguments, Shared& shared, uint32_t group,
                              int worker) {
-    const Place place = locate(arguments, group);
-    const Member& member = arguments.members[place.member];
+    const Share share = locate(arguments, group);
+    const Member& member = arguments.members[share.member];
     const int warp = warp_of(worker);
     const int lane = worker % kWarp;
-    const Sums area = {place.down * kQuantizedTileRows, place.across * kQuantizedTileCols,
+    const Sums area = {share.down * kQuantizedTileRows, share.across * kQuantizedTileCols,
                        kQuantizedTileRows, kQuantizedTileCols, kStride};
     const Index row = area.row + warp * kQuantizedWarpRows;
     // Past the edges, the first panel and the first rows serve again, to no effect.
@@ -34,7 +34,7 @@ class QuantizedTile {
     Address piece = piece_of(member, col, 0);
     typename Product::Rows rows(member, row < member.m ? row : area.row, 0, lane);
 
-    const Class kind = class_of(member.format);
+    const Scaling kind = member.scaling;
     typename Product::Values sums = {};
     SAMEBIT_ROLLED
     for (Index left = blocks_in(member.k); left > 0; left -= kChunkBlocks) {

@@ -29,31 +29,31 @@ class WarpProduct {
       SAMEBIT_UNROLLED
       for (int r = 0; r < kRecords; ++r) {
         others[r] = row + r * kRecordRows < member.m ? r * blocks_in(member.k) * kRecordBytes : 0;
-        take<Class::offset>(r, lane);
+        take<Scaling::offset>(r, lane);
       }
     }
 
-    template <Class Kind>
+    template <Scaling Kind>
     SAMEBIT_FN void take(int r, int lane) {
       const Address record = first + others[r];
       codes[r] = load<Words<2>>(record + 8 * lane);
       const Address own = record + lane % 4 * 8;
-      if (Kind != Class::whole_row) scales[r] = load<Floats<2>>(own + kRecordScales);
-      if (Kind == Class::offset) scaled_sums[r] = load<Floats<2>>(own + kRecordSums);
+      if (Kind != Scaling::whole_row) scales[r] = load<Floats<2>>(own + kRecordScales);
+      if (Kind == Scaling::offset) scaled_sums[r] = load<Floats<2>>(own + kRecordSums);
     }
   };
 
   /// If `blocks` is more than a chunk's, `rows` moves on to the next chunk.
-  SAMEBIT_FN static void add_chunk(Class kind, const StagedPiece* pieces, Rows& rows, int blocks,
+  SAMEBIT_FN static void add_chunk(Scaling kind, const StagedPiece* pieces, Rows& rows, int blocks,
                                    int lane, Values& sums) {
-    if (kind == Class::plain) {
-      add_chunk_of<Class::plain>(pieces, rows, blocks, lane, sums);
-    } else if (kind == Class::offset) {
-      add_chunk_of<Class::offset>(pieces, rows, blocks, lane, sums);
-    } else if (kind == Class::multipliers) {
-      add_chunk_of<Class::multipliers>(pieces, rows, blocks, lane, sums);
+    if (kind == Scaling::plain) {
+      add_chunk_of<Scaling::plain>(pieces, rows, blocks, lane, sums);
+    } else if (kind == Scaling::offset) {
+      add_chunk_of<Scaling::offset>(pieces, rows, blocks, lane, sums);
+    } else if (kind == Scaling::multipliers) {
+      add_chunk_of<Scaling::multipliers>(pieces, rows, blocks, lane, sums);
     } else {
-      add_chunk_of<Class::whole_row>(pieces, rows, blocks, lane, sums);
+      add_chunk_of<Scaling::whole_row>(pieces, rows, blocks, lane, sums);
     }
   }
 
@@ -68,7 +68,7 @@ class WarpProduct {
   }
 
  private:
-  template <Class Kind>
+  template <Scaling Kind>
   SAMEBIT_FN static void add_chunk_of(const StagedPiece* pieces, Rows& rows, int blocks, int lane,
                                       Values& sums) {
     Values parts = {};
@@ -81,18 +81,18 @@ class WarpProduct {
         SAMEBIT_UNROLLED
         for (int p = 0; p < Panels; ++p) {
           add_block_of<Kind>(pieces[p][b][lane / 8], codes, rows.scales[r], rows.scaled_sums[r],
-                             lane, (Kind == Class::whole_row ? sums : parts)[p * kRecords + r]);
+                             lane, (Kind == Scaling::whole_row ? sums : parts)[p * kRecords + r]);
         }
         rows.template take<Kind>(r, lane);
       }
     }
-    if constexpr (Kind != Class::whole_row) {
+    if constexpr (Kind != Scaling::whole_row) {
       SAMEBIT_UNROLLED
       for (int i = 0; i < Panels * kRecords * 4; ++i) sums[i / 4][i % 4] += parts[i / 4][i % 4];
     }
   }
 
-  template <Class Kind>
+  template <Scaling Kind>
   SAMEBIT_FN static void add_block_of(const StagedBlock& block, const typename Dots::Inputs& codes,
                                       Floats<2> input_scales, Floats<2> scaled_sums, int lane,
                                       float (&part)[4]) {
@@ -103,24 +103,24 @@ class WarpProduct {
         dots_of<Kind>(Dots::weights(block.codes[pair], lane), codes, extras, part);
     SAMEBIT_UNROLLED
     for (int i = 0; i < 4; ++i) {
-      if constexpr (Kind == Class::whole_row) {
+      if constexpr (Kind == Scaling::whole_row) {
         part[i] = dots.at[i];
       } else {
         part[i] = add_block(part[i], dots.at[i], scales.at[i / 2], input_scales.at[i % 2]);
       }
-      if constexpr (Kind == Class::offset) {
+      if constexpr (Kind == Scaling::offset) {
         part[i] = fused(float_of(extras[0].at[i / 2]), scaled_sums.at[i % 2], part[i]);
       }
     }
   }
 
   /// For i8, these are integers that go on from `so_far`.
-  template <Class Kind>
+  template <Scaling Kind>
   SAMEBIT_FN static Floats<4> dots_of(const typename Dots::Weights& w,
                                       const typename Dots::Inputs& x,
                                       const Words<2> (&multipliers)[2], const float (&so_far)[4]) {
     Floats<4> dots;
-    if constexpr (Kind == Class::multipliers) {
+    if constexpr (Kind == Scaling::multipliers) {
       Words<4> halves[2] = {};
       Dots::add_half(halves[0], w, x, 0);
       Dots::add_half(halves[1], w, x, 1);
@@ -137,12 +137,12 @@ class WarpProduct {
       Words<4> whole;
       SAMEBIT_UNROLLED
       for (int i = 0; i < 4; ++i)
-        whole.at[i] = bits_of(Kind == Class::whole_row ? so_far[i] : kShift);
+        whole.at[i] = bits_of(Kind == Scaling::whole_row ? so_far[i] : kShift);
       Dots::add(whole, w, x);
       SAMEBIT_UNROLLED
       for (int i = 0; i < 4; ++i) {
         dots.at[i] =
-            Kind == Class::whole_row ? float_of(whole.at[i]) : float_of(whole.at[i]) - kShift;
+            Kind == Scaling::whole_row ? float_of(whole.at[i]) : float_of(whole.at[i]) - kShift;
       }
     }
     return dots;

@@ -1,7 +1,7 @@
 // What the planner and the kernels agree on. Host and device lay these structs out alike.
 #pragma once
 
-#include "core/dialect.hpp"
+#include "formats/record.hpp"
 
 namespace samebit::gpu::kernels {
 
@@ -9,11 +9,11 @@ namespace samebit::gpu::kernels {
 using Address = uint64_t;
 
 SAMEBIT_CONSTANT int kWarp = 32;
-/// Columns whose weights are packed together.
-SAMEBIT_CONSTANT int kPanel = 16;
 SAMEBIT_CONSTANT int kChunkBlocks = kChunk / kBlock;
+/// The most that one chunk of one panel may take, in any format.
+SAMEBIT_CONSTANT int kMostPieceBytes = 3 * 64 * kWarp;
 
-/// A matrix for each place in a batch, as in samebit::Operand.
+/// A matrix for each place in a batch, as in samebit::Matrices.
 struct Planes {
   Address data;
   Index row_stride;
@@ -46,6 +46,7 @@ struct Member {
   float beta;
   Activation activation;
   Format format;
+  Scaling scaling;
   int packed;
   /// How a group divides: the warps that share an output in a few-row kernel, or the threads that
   /// share a row in a cast. It is a power of two.

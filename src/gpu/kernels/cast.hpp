@@ -8,14 +8,14 @@ namespace samebit::gpu::kernels {
 
 /// Copies `a`, which may be packed, to `d`.
 SAMEBIT_FN void cast(const SAMEBIT_ARGUMENT Arguments& arguments, uint32_t group, int worker) {
-  const Place place = locate(arguments, group);
-  const SAMEBIT_ARGUMENT Member& member = arguments.members[place.member];
-  const Item item = item_of(member, place.item);
+  const Share share = locate(arguments, group);
+  const SAMEBIT_ARGUMENT Member& member = arguments.members[share.member];
+  const Item item = item_of(member, share.item);
   const Plane from = plane_of(member.a, item);
   const Plane to = plane_of(member.d, item);
   const int step = kThreads / member.ways;
-  const Index first = place.down * step * kCastRows + worker / member.ways;
-  const Index col = 4 * (place.across * member.ways + (worker & (member.ways - 1)));
+  const Index first = share.down * step * kCastRows + worker / member.ways;
+  const Index col = 4 * (share.across * member.ways + (worker & (member.ways - 1)));
   if (col >= member.n) return;
   const int count = at_most(member.n - col, 4);
 
@@ -39,27 +39,27 @@ SAMEBIT_FN void cast(const SAMEBIT_ARGUMENT Arguments& arguments, uint32_t group
 /// rows.
 SAMEBIT_FN void dequantize(const SAMEBIT_ARGUMENT Arguments& arguments, uint32_t group,
                            int worker) {
-  const Place place = locate(arguments, group);
-  const SAMEBIT_ARGUMENT Member& member = arguments.members[place.member];
+  const Share share = locate(arguments, group);
+  const SAMEBIT_ARGUMENT Member& member = arguments.members[share.member];
   const int b = worker % kChunkBlocks;
-  const Index row = place.down * (kThreads / kChunkBlocks) + worker / kChunkBlocks;
-  const Index col = place.across * kChunk + b * kBlock;
+  const Index row = share.down * (kThreads / kChunkBlocks) + worker / kChunkBlocks;
+  const Index col = share.across * kChunk + b * kBlock;
   if (row >= member.m || col >= member.n) return;
   const Index source = listed(member.a_rows, row);
   Decoded blocks[1];
-  decode(member.format, piece_of(member, source, place.across), b, source & (kPanel - 1), blocks);
+  decode(member.format, piece_of(member, source, share.across), b, source & (kPanel - 1), blocks);
 
-  const Class kind = class_of(member.format);
-  const float scale = kind == Class::whole_row ? row_scale(member, source) : blocks[0].scale;
+  const Scaling kind = member.scaling;
+  const float scale = kind == Scaling::whole_row ? row_scale(member, source) : blocks[0].scale;
   const Plane to = plane_of(member.d, Item{});
   SAMEBIT_UNROLLED
   for (int t = 0; t < 8; ++t) {
-    const int multiplier = kind == Class::multipliers ? signed_byte(blocks[0].extra, t / 4) : 1;
+    const int multiplier = kind == Scaling::multipliers ? signed_byte(blocks[0].extra, t / 4) : 1;
     Floats<4> values;
     SAMEBIT_UNROLLED
     for (int i = 0; i < 4; ++i) {
       values.at[i] = scale * static_cast<float>(multiplier * signed_byte(blocks[0].codes[t], i));
-      if (kind == Class::offset) values.at[i] = values.at[i] + float_of(blocks[0].extra);
+      if (kind == Scaling::offset) values.at[i] = values.at[i] + float_of(blocks[0].extra);
     }
     store_run(to, row, col + 4 * t, at_most(member.n - col, kBlock) - 4 * t, values);
   }

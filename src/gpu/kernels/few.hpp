@@ -25,10 +25,10 @@ struct Few {
   int way;  ///< The warp's place in its team.
   int lane;
 
-  SAMEBIT_FN Few(const SAMEBIT_ARGUMENT Member& member, Place place, int worker,
+  SAMEBIT_FN Few(const SAMEBIT_ARGUMENT Member& member, Share share, int worker,
                  SAMEBIT_GROUP Totals& totals)
-      : row(place.down * Rows),
-        col(place.across * member.cols),
+      : row(share.down * Rows),
+        col(share.across * member.cols),
         rows(at_most(member.m - row, Rows)),
         ways(member.ways),
         warp(warp_of(worker)),
@@ -36,7 +36,7 @@ struct Few {
         lane(worker % kWarp) {
     if (worker == 0) {
       totals.area = Sums{row, col, rows, member.cols, member.cols};
-      totals.item = place.item;
+      totals.item = share.item;
     }
     col += first(member);
     SAMEBIT_ROLLED
@@ -52,7 +52,7 @@ struct Few {
   /// row by row, and the next warp's are `stride` further on.
   SAMEBIT_FN void add(const SAMEBIT_ARGUMENT Member& member, const SAMEBIT_GROUP float* own,
                       int stride, int count, SAMEBIT_GROUP Totals& totals) const {
-    const bool integers = member.format == Format::i8;
+    const bool integers = member.scaling == Scaling::whole_row;
     SAMEBIT_SYNC_GROUP();
     SAMEBIT_ROLLED
     for (int i = way * kWarp + lane; i < rows * Cols; i += ways * kWarp) {

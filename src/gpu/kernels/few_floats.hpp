@@ -92,11 +92,11 @@ SAMEBIT_FN void add_float_chunks(const SAMEBIT_ARGUMENT Member& member, Item ite
 
 SAMEBIT_FN void few_floats(const SAMEBIT_ARGUMENT Arguments& arguments,
                            SAMEBIT_GROUP FewFloatsShared& shared, uint32_t group, int worker) {
-  const Place place = locate(arguments, group);
-  const SAMEBIT_ARGUMENT Member& member = arguments.members[place.member];
-  const Few<kWarp> few(member, place, worker, shared.totals);
+  const Share share = locate(arguments, group);
+  const SAMEBIT_ARGUMENT Member& member = arguments.members[share.member];
+  const Few<kWarp> few(member, share, worker, shared.totals);
   if (member.k > 0) {
-    add_float_chunks(member, item_of(member, place.item), shared, few);
+    add_float_chunks(member, item_of(member, share.item), shared, few);
   } else {
     SAMEBIT_SYNC_GROUP();
   }

@@ -49,7 +49,7 @@ SAMEBIT_FN InputBlock make_input(const SAMEBIT_ARGUMENT Member& member, Index ch
 }
 
 /// As floats, but for i8 as the bits of integers.
-SAMEBIT_FN Floats<4> dots_of(Class kind, const SAMEBIT_THREAD Decoded (&weights)[4],
+SAMEBIT_FN Floats<4> dots_of(Scaling kind, const SAMEBIT_THREAD Decoded (&weights)[4],
                              InputBlock input) {
   Floats<4> dots;
   SAMEBIT_UNROLLED
@@ -59,27 +59,27 @@ SAMEBIT_FN Floats<4> dots_of(Class kind, const SAMEBIT_THREAD Decoded (&weights)
     for (int t = 0; t < 8; ++t) {
       halves[t / 4] = dot4(weights[c].codes[t], input.word(t), halves[t / 4]);
     }
-    const int dot = kind == Class::multipliers ? halves[0] * signed_byte(weights[c].extra, 0) +
-                                                     halves[1] * signed_byte(weights[c].extra, 1)
-                                               : halves[0] + halves[1];
+    const int dot = kind == Scaling::multipliers ? halves[0] * signed_byte(weights[c].extra, 0) +
+                                                       halves[1] * signed_byte(weights[c].extra, 1)
+                                                 : halves[0] + halves[1];
     dots.at[c] =
-        kind == Class::whole_row ? float_of(static_cast<uint32_t>(dot)) : static_cast<float>(dot);
+        kind == Scaling::whole_row ? float_of(static_cast<uint32_t>(dot)) : static_cast<float>(dot);
   }
   return dots;
 }
 
 /// The sum of one chunk of an output.
-template <Class Kind>
+template <Scaling Kind>
 SAMEBIT_FN float part_of(const SAMEBIT_GROUP Terms& terms, int row, int col, int blocks) {
   float part = 0;
   SAMEBIT_UNROLLED
   for (int b = 0; b < kChunkBlocks; ++b) {
     const float dot = terms.dots[row][b * kPanel + col];
     const Floats<2> input = terms.inputs[row][b];
-    float next = Kind == Class::whole_row
+    float next = Kind == Scaling::whole_row
                      ? float_of(bits_of(part) + bits_of(dot))
                      : add_block(part, dot, terms.scales[b * kPanel + col], input.at[0]);
-    if (Kind == Class::offset) next = fused(terms.offsets[b * kPanel + col], input.at[1], next);
+    if (Kind == Scaling::offset) next = fused(terms.offsets[b * kPanel + col], input.at[1], next);
     if (b < blocks) part = next;
   }
   return part;
@@ -96,7 +96,7 @@ SAMEBIT_FN void multiply_piece(const SAMEBIT_ARGUMENT Member& member,
                                const SAMEBIT_THREAD Few<kPanel>& few, Cursor at,
                                SAMEBIT_GROUP Terms& terms, SAMEBIT_GROUP float* parts) {
   const int lane = few.lane;
-  const Class kind = class_of(member.format);
+  const Scaling kind = member.scaling;
   const int blocks = at_most(at.blocks, kChunkBlocks);
   // Lanes past the end of k read its last block again, to no effect.
   const int b = lane / 4 < blocks ? lane / 4 : blocks - 1;
@@ -123,9 +123,9 @@ SAMEBIT_FN void multiply_piece(const SAMEBIT_ARGUMENT Member& member,
     const int which = lane / kPanel;
     const int col = lane % kPanel;
     parts[row / 2 * kWarp + lane] =
-        kind == Class::offset      ? part_of<Class::offset>(terms, which, col, blocks)
-        : kind == Class::whole_row ? part_of<Class::whole_row>(terms, which, col, blocks)
-                                   : part_of<Class::plain>(terms, which, col, blocks);
+        kind == Scaling::offset      ? part_of<Scaling::offset>(terms, which, col, blocks)
+        : kind == Scaling::whole_row ? part_of<Scaling::whole_row>(terms, which, col, blocks)
+                                     : part_of<Scaling::plain>(terms, which, col, blocks);
     SAMEBIT_SYNC_WARP();
   }
 }
@@ -133,9 +133,9 @@ SAMEBIT_FN void multiply_piece(const SAMEBIT_ARGUMENT Member& member,
 SAMEBIT_FN void few_quantized(const SAMEBIT_ARGUMENT Arguments& arguments,
                               SAMEBIT_GROUP FewQuantizedShared& shared, uint32_t group,
                               int worker) {
-  const Place place = locate(arguments, group);
-  const SAMEBIT_ARGUMENT Member& member = arguments.members[place.member];
-  const Few<kPanel> few(member, place, worker, shared.totals);
+  const Share share = locate(arguments, group);
+  const SAMEBIT_ARGUMENT Member& member = arguments.members[share.member];
+  const Few<kPanel> few(member, share, worker, shared.totals);
   const bool working = few.col < member.n;
   const auto piece_bytes = static_cast<int>(member.b.col_stride);
   const int stride = few.ways * kChunkBlocks;

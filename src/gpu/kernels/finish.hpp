@@ -1,8 +1,8 @@
 // The epilogue and the stores of every product kernel.
 #pragma once
 
-#include "core/epilogue.hpp"
 #include "gpu/kernels/runs.hpp"
+#include "ops/matmul/epilogue.hpp"
 
 namespace samebit::gpu::kernels {
 
@@ -61,7 +61,7 @@ SAMEBIT_FN void finish(const SAMEBIT_ARGUMENT Member& member, Item item, Sums su
   for (int i = worker / across; i < rows; i += threads / across) {
     const OutputRun run = {listed(member.d_rows, sums.row + i), sums.col + j, count};
     Floats<4> v = floats_at<4>(values + i * sums.stride + j);
-    epilogue<Arithmetic>(outputs, v.at, run);
+    epilogue<DeviceScalar>(outputs, v.at, run);
     store_run(d, run.row, run.col, count, v);
   }
 }

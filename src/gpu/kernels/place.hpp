@@ -13,7 +13,7 @@ struct Plane {
   DType dtype;
 };
 
-struct Place {
+struct Share {
   int member;
   Index item;    ///< In the batch.
   Index down;    ///< Counted in groups,
@@ -40,7 +40,7 @@ SAMEBIT_FN Index split_off(SAMEBIT_THREAD Index& number, Index divisor) {
   return rest;
 }
 
-SAMEBIT_FN Place locate(const SAMEBIT_ARGUMENT Arguments& arguments, uint32_t group) {
+SAMEBIT_FN Share locate(const SAMEBIT_ARGUMENT Arguments& arguments, uint32_t group) {
   Index number = arguments.first_group + group;
   int i = 0;
   while (number >= arguments.ends[i]) ++i;

@@ -43,6 +43,9 @@ using Floats = Vector<float, Count>;
 /// The address is aligned for a T. Kernels reach the device's memory in no other way.
 template <class T>
 SAMEBIT_FN T load(Address address);
+/// For memory that the kernel never writes, so that two such loads may become one.
+template <class T>
+SAMEBIT_FN T load_constant(Address address);
 template <class T>
 SAMEBIT_FN void store(Address address, T value);
 
@@ -62,9 +65,8 @@ SAMEBIT_FN uint32_t narrow_f16(float value);
 /// `sum` plus the products of four pairs of signed bytes.
 SAMEBIT_FN int dot4(uint32_t a, uint32_t b, int sum);
 
-/// What the low nibble of each byte stands for, and then the high one: in kFp4Values if `Fp4`, and
-/// otherwise in kIq4Values.
-template <bool Fp4>
+/// Which of the sixteen `Values` the low nibble of each byte stands for, and then the high one.
+template <int... Values>
 SAMEBIT_FN Words<2> look_up(uint32_t nibbles);
 
 /// The `value` of another lane. The whole warp must call it.
@@ -87,8 +89,8 @@ SAMEBIT_FN int at_most(Index count, int most) {
   return count < most ? static_cast<int>(count) : most;
 }
 
-/// The operations that core/epilogue.hpp and core/rounding.hpp are written in.
-struct Arithmetic {
+/// The operations that ops/matmul/epilogue.hpp and core/rounding.hpp are written in.
+struct DeviceScalar {
   using F = float;
   SAMEBIT_FN static F splat(float value) { return value; }
   SAMEBIT_FN static F fma(F a, F b, F c) { return fused(a, b, c); }

@@ -7,32 +7,20 @@
 
 namespace samebit::gpu::kernels {
 
-/// What a format adds to codes and a scale.
-enum class Class { plain, offset, multipliers, whole_row };
-
-SAMEBIT_FN Class class_of(Format format) {
-  if (format == Format::i8) return Class::whole_row;
-  if (format == Format::q6_k) return Class::multipliers;
-  const bool offset = format == Format::q4_1 || format == Format::q5_1 || format == Format::q4_k ||
-                      format == Format::q5_k;
-  return offset ? Class::offset : Class::plain;
-}
-
 /// Where the panel that has column `col` starts.
 SAMEBIT_FN Address panel_of(const SAMEBIT_ARGUMENT Member& member, Index col) {
   return member.b.data + (col >> 4) * member.b.row_stride;
 }
 
 SAMEBIT_FN Address piece_of(const SAMEBIT_ARGUMENT Member& member, Index col, Index chunk) {
-  const int prefix = member.format == Format::i8 ? 4 * kPanel : 0;
+  const int prefix = member.scaling == Scaling::whole_row ? 4 * kPanel : 0;
   return panel_of(member, col) + prefix + chunk * member.b.col_stride;
 }
 
 /// A warp asks for a whole piece, of `bytes`, before it needs it.
 SAMEBIT_FN void prefetch_piece(Address piece, int bytes, int lane) {
-  // The largest, q8_0's, has 68 lines.
   SAMEBIT_UNROLLED
-  for (int i = 0; i < 3; ++i) {
+  for (int i = 0; i < kMostPieceBytes / 64 / kWarp; ++i) {
     if (64 * (lane + i * kWarp) < bytes) prefetch(piece + 64 * lane + 64 * i * kWarp);
   }
 }
@@ -46,11 +34,11 @@ SAMEBIT_FN float add_block(float part, float dot, float weight_scale, float inpu
   return fused(dot, weight_scale * input_scale, part);
 }
 
-/// As `finish`, but for i8 the values are still the bits of integers. `sums.cols` is at most
-/// `threads`.
+/// As `finish`, but with Scaling::whole_row the values are still the bits of integers. `sums.cols`
+/// is at most `threads`.
 SAMEBIT_FN void finish_quantized(const SAMEBIT_ARGUMENT Member& member, Sums sums,
                                  SAMEBIT_GROUP float* values, int worker, int threads) {
-  if (member.format == Format::i8) {
+  if (member.scaling == Scaling::whole_row) {
     const int j = worker & (sums.cols - 1);
     const int rows = sums.col + j < member.n ? at_most(member.m - sums.row, sums.rows) : 0;
     SAMEBIT_ROLLED

@@ -12,7 +12,7 @@ struct Unrounded {
 
   /// The bits of the largest magnitude. As integers, magnitudes keep their order and every NaN is
   /// above infinity.
-  [[nodiscard]] SAMEBIT_FN uint32_t top(uint32_t so_far) const {
+  [[nodiscard]] SAMEBIT_FN uint32_t absmax(uint32_t so_far) const {
     SAMEBIT_UNROLLED
     for (int i = 0; i < 8; ++i) {
       const uint32_t size = bits_of(runs[i / 4].at[i % 4]) & 0x7FFFFFFFU;
@@ -59,8 +59,8 @@ SAMEBIT_FN uint32_t greatest(uint32_t value, int lane) {
   return value;
 }
 
-SAMEBIT_FN Rounded round_input(Unrounded values, uint32_t top, int lane) {
-  const auto rounding = Rounding<Arithmetic>::of(float_of(top));
+SAMEBIT_FN Rounded round_input(Unrounded values, uint32_t largest, int lane) {
+  const auto rounding = Rounding<DeviceScalar>::of(float_of(largest));
   Words<2> codes = {};
   SAMEBIT_UNROLLED
   for (int i = 0; i < 8; ++i) {
@@ -75,7 +75,7 @@ SAMEBIT_FN Rounded round_input(Unrounded values, uint32_t top, int lane) {
 }
 
 SAMEBIT_FN Rounded round_block(Unrounded values, int lane) {
-  return round_input(values, greatest<4>(values.top(0), lane), lane);
+  return round_input(values, greatest<4>(values.absmax(0), lane), lane);
 }
 
 SAMEBIT_FN Index blocks_in(Index k) { return (k + kBlock - 1) >> 5; }
@@ -100,40 +100,40 @@ SAMEBIT_FN void store_input(const SAMEBIT_ARGUMENT Member& member, Index row, In
 /// A scale for each block. A group takes one chunk of a row for each warp.
 SAMEBIT_FN void round_blocks(const SAMEBIT_ARGUMENT Arguments& arguments, uint32_t group,
                              int worker) {
-  const Place place = locate(arguments, group);
-  const SAMEBIT_ARGUMENT Member& member = arguments.members[place.member];
-  const Index row = place.down * kWarps + worker / kWarp;
+  const Share share = locate(arguments, group);
+  const SAMEBIT_ARGUMENT Member& member = arguments.members[share.member];
+  const Index row = share.down * kWarps + worker / kWarp;
   const int lane = worker % kWarp;
   if (row >= member.m) return;
-  const Unrounded values = read_input(input_row(member, row), member.k, place.across, lane);
-  store_input(member, row, place.across, lane, round_block(values, lane));
+  const Unrounded values = read_input(input_row(member, row), member.k, share.across, lane);
+  store_input(member, row, share.across, lane, round_block(values, lane));
 }
 
 struct RoundRowsShared {
-  uint32_t tops[kWarps];
+  uint32_t largest[kWarps];
 };
 
 /// One scale for each row, which every one of its records has. A group takes a row.
 SAMEBIT_FN void round_rows(const SAMEBIT_ARGUMENT Arguments& arguments,
                            SAMEBIT_GROUP RoundRowsShared& shared, uint32_t group, int worker) {
-  const Place place = locate(arguments, group);
-  const SAMEBIT_ARGUMENT Member& member = arguments.members[place.member];
-  const Plane row = input_row(member, place.down);
+  const Share share = locate(arguments, group);
+  const SAMEBIT_ARGUMENT Member& member = arguments.members[share.member];
+  const Plane row = input_row(member, share.down);
   const int warp = worker / kWarp;
   const int lane = worker % kWarp;
-  uint32_t top = 0;
+  uint32_t largest = 0;
   SAMEBIT_ROLLED
   for (Index chunk = warp; chunk < chunks_in(member.k); chunk += kWarps) {
-    top = read_input(row, member.k, chunk, lane).top(top);
+    largest = read_input(row, member.k, chunk, lane).absmax(largest);
   }
-  top = greatest<kWarp>(top, lane);
-  if (lane == 0) shared.tops[warp] = top;
+  largest = greatest<kWarp>(largest, lane);
+  if (lane == 0) shared.largest[warp] = largest;
   SAMEBIT_SYNC_GROUP();
-  top = greatest<kWarps>(shared.tops[lane % kWarps], lane);
+  largest = greatest<kWarps>(shared.largest[lane % kWarps], lane);
   SAMEBIT_ROLLED
   for (Index chunk = warp; chunk < chunks_in(member.k); chunk += kWarps) {
-    store_input(member, place.down, chunk, lane,
-                round_input(read_input(row, member.k, chunk, lane), top, lane));
+    store_input(member, share.down, chunk, lane,
+                round_input(read_input(row, member.k, chunk, lane), largest, lane));
   }
 }
 

@@ -36,8 +36,8 @@ file(READ ${types} text)
 string(REGEX MATCHALL "enum class [A-Za-z]+ {[^}]*}" enums "${text}")
 set(flat "namespace samebit {\n${enums};\n}\n")
 
-# core/dialect.hpp includes the second only outside Metal.
-set(seen ${types} ${ROOT}/src/core/matrix.hpp)
+# Only the host's part of the source needs the last two.
+set(seen ${types} ${ROOT}/src/core/matrix.hpp ${ROOT}/src/formats/description.hpp)
 append_file(${INPUT})
 
 file(WRITE ${OUTPUT}.metal "${flat}")

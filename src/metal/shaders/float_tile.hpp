@@ -50,11 +50,11 @@ SAMEBIT_FN void float_tile(const SAMEBIT_ARGUMENT Arguments& arguments,
                            int worker) {
   constexpr int kHalf = Size / 2;
   constexpr int kSide = kHalf / 8;
-  const Place place = locate(arguments, group);
-  const SAMEBIT_ARGUMENT Member& member = arguments.members[place.member];
-  const Item item = item_of(member, place.item);
-  const Index row = place.down * Size;
-  const Index col = place.across * Size;
+  const Share share = locate(arguments, group);
+  const SAMEBIT_ARGUMENT Member& member = arguments.members[share.member];
+  const Item item = item_of(member, share.item);
+  const Index row = share.down * Size;
+  const Index col = share.across * Size;
   const Spot quarter = {worker / kWarp / 2 * kHalf, worker / kWarp % 2 * kHalf};
   const bool working = row + quarter.row < member.m && col + quarter.col < member.n;
   const Spot spot = spot_of(worker % kWarp);

@@ -8,7 +8,6 @@
 
 using namespace metal;
 
-#include "formats/geometry.hpp"
 #include "gpu/kernels/primitives.hpp"
 
 // The emulator has twins of these, which list the kernel, share the variable, and note the memory.
@@ -29,6 +28,11 @@ namespace samebit::gpu::kernels {
 template <class T>
 SAMEBIT_FN T load(Address address) {
   return SAMEBIT_READ(T, address);
+}
+
+template <class T>
+SAMEBIT_FN T load_constant(Address address) {
+  return load<T>(address);
 }
 
 template <class T>
@@ -79,13 +83,14 @@ SAMEBIT_FN int dot4(uint32_t a, uint32_t b, int sum) {
   return sum + static_cast<int>(products);
 }
 
-template <bool Fp4>
+template <int... Values>
 SAMEBIT_FN Words<2> look_up(uint32_t nibbles) {
+  const int8_t table[] = {Values...};
   Words<2> values = {};
   SAMEBIT_UNROLLED
   for (int i = 0; i < 8; ++i) {
     const uint32_t code = nibbles >> 4 * i & 15;
-    const auto value = static_cast<uint8_t>(Fp4 ? kFp4Values[code] : kIq4Values[code]);
+    const auto value = static_cast<uint8_t>(table[code]);
     values.at[i % 2] |= static_cast<uint32_t>(value) << i / 2 * 8;
   }
   return values;

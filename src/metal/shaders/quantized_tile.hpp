@@ -59,7 +59,7 @@ SAMEBIT_FN void stage_block(const SAMEBIT_ARGUMENT Member& member, Index first_c
 }
 
 /// Adds a block of the inputs in two records. For i8 the parts are just the sums of the dots.
-template <Class Kind>
+template <Scaling Kind>
 SAMEBIT_FN void multiply_block(const SAMEBIT_GROUP StagedBlock& staged, Vector<Address, 2> records,
                                Spot spot, SAMEBIT_THREAD LaneOutputs& parts) {
   Fragment inputs[2][4];
@@ -75,7 +75,7 @@ SAMEBIT_FN void multiply_block(const SAMEBIT_GROUP StagedBlock& staged, Vector<A
       inputs[j][s] = fragment_of(code_in(first.at[s / 2], s % 2), code_in(second.at[s / 2], s % 2));
     }
     input_scales[j] = load<Floats<2>>(records.at[j] + (kRecordScales + 4 * spot.col));
-    if constexpr (Kind == Class::offset) {
+    if constexpr (Kind == Scaling::offset) {
       input_sums[j] = load<Floats<2>>(records.at[j] + (kRecordSums + 4 * spot.col));
     }
   }
@@ -86,8 +86,8 @@ SAMEBIT_FN void multiply_block(const SAMEBIT_GROUP StagedBlock& staged, Vector<A
   for (int i = 0; i < 4; ++i) {
     const Words<4> codes = staged.codes[i][spot.col / 2][spot.row];
     // q6_k's multipliers wait until here, since an f16 cannot hold their products with codes.
-    const float low = Kind == Class::multipliers ? signed_byte(extras.at[i], 0) : 1;
-    const float high = Kind == Class::multipliers ? signed_byte(extras.at[i], 1) : 1;
+    const float low = Kind == Scaling::multipliers ? signed_byte(extras.at[i], 0) : 1;
+    const float high = Kind == Scaling::multipliers ? signed_byte(extras.at[i], 1) : 1;
     Fragment dots[2] = {zeros(), zeros()};
     SAMEBIT_UNROLLED
     for (int s = 0; s < 4; ++s) {
@@ -102,9 +102,10 @@ SAMEBIT_FN void multiply_block(const SAMEBIT_GROUP StagedBlock& staged, Vector<A
       for (int e = 0; e < 2; ++e) {
         const float dot = dots[j].thread_elements()[e];
         SAMEBIT_THREAD float& part = parts.rows[j][e].at[i];
-        part = Kind == Class::whole_row ? part + dot
-                                        : add_block(part, dot, scales.at[i], input_scales[j].at[e]);
-        if constexpr (Kind == Class::offset)
+        part = Kind == Scaling::whole_row
+                   ? part + dot
+                   : add_block(part, dot, scales.at[i], input_scales[j].at[e]);
+        if constexpr (Kind == Scaling::offset)
           part = fused(float_of(extras.at[i]), input_sums[j].at[e], part);
       }
     }
@@ -114,10 +115,10 @@ SAMEBIT_FN void multiply_block(const SAMEBIT_GROUP StagedBlock& staged, Vector<A
 SAMEBIT_FN void quantized_tile(const SAMEBIT_ARGUMENT Arguments& arguments,
                                SAMEBIT_GROUP QuantizedTileShared& shared, uint32_t group,
                                int worker) {
-  const Place place = locate(arguments, group);
-  const SAMEBIT_ARGUMENT Member& member = arguments.members[place.member];
-  const Class kind = class_of(member.format);
-  const Sums area = {place.down * kSimdgroupQuantizedRows, place.across * kSimdgroupQuantizedCols,
+  const Share share = locate(arguments, group);
+  const SAMEBIT_ARGUMENT Member& member = arguments.members[share.member];
+  const Scaling kind = member.scaling;
+  const Sums area = {share.down * kSimdgroupQuantizedRows, share.across * kSimdgroupQuantizedCols,
                      kSimdgroupQuantizedRows, kSimdgroupQuantizedCols, kSimdgroupQuantizedCols};
   const int warp = worker / kWarp;
   const Spot spot = spot_of(worker % kWarp);
@@ -139,14 +140,14 @@ SAMEBIT_FN void quantized_tile(const SAMEBIT_ARGUMENT Arguments& arguments,
     SAMEBIT_SYNC_GROUP();
     SAMEBIT_ROLLED
     for (int b = 0; working && b < count; ++b) {
-      if (kind == Class::plain) {
-        multiply_block<Class::plain>(shared.blocks[b], records, spot, parts);
-      } else if (kind == Class::offset) {
-        multiply_block<Class::offset>(shared.blocks[b], records, spot, parts);
-      } else if (kind == Class::multipliers) {
-        multiply_block<Class::multipliers>(shared.blocks[b], records, spot, parts);
+      if (kind == Scaling::plain) {
+        multiply_block<Scaling::plain>(shared.blocks[b], records, spot, parts);
+      } else if (kind == Scaling::offset) {
+        multiply_block<Scaling::offset>(shared.blocks[b], records, spot, parts);
+      } else if (kind == Scaling::multipliers) {
+        multiply_block<Scaling::multipliers>(shared.blocks[b], records, spot, parts);
       } else {
-        multiply_block<Class::whole_row>(shared.blocks[b], records, spot, parts);
+        multiply_block<Scaling::whole_row>(shared.blocks[b], records, spot, parts);
       }
       records = {{records.at[0] + kRecordBytes, records.at[1] + kRecordBytes}};
     }
@@ -156,7 +157,8 @@ SAMEBIT_FN void quantized_tile(const SAMEBIT_ARGUMENT Arguments& arguments,
     for (int i = 0; i < 16; ++i) {
       SAMEBIT_THREAD float& sum = sums.rows[i / 8][i / 4 % 2].at[i % 4];
       const float part = parts.rows[i / 8][i / 4 % 2].at[i % 4];
-      sum = kind == Class::whole_row ? float_of(bits_of(sum) + static_cast<int>(part)) : sum + part;
+      sum =
+          kind == Scaling::whole_row ? float_of(bits_of(sum) + static_cast<int>(part)) : sum + part;
     }
     parts = {};
   }

@@ -75,10 +75,10 @@ struct TensorTile {
 
   SAMEBIT_FN static void run(const SAMEBIT_ARGUMENT Arguments& arguments,
                              SAMEBIT_GROUP TensorTileShared& shared, uint32_t group, int worker) {
-    const Place place = locate(arguments, group);
-    const SAMEBIT_ARGUMENT Member& member = arguments.members[place.member];
-    const Item item = item_of(member, place.item);
-    const Sums area = {place.down * kTensorTile, place.across * kTensorTile, kTensorTile,
+    const Share share = locate(arguments, group);
+    const SAMEBIT_ARGUMENT Member& member = arguments.members[share.member];
+    const Item item = item_of(member, share.item);
+    const Sums area = {share.down * kTensorTile, share.across * kTensorTile, kTensorTile,
                        kTensorTile, kTensorTile};
     constexpr int kAcross = kTensorTile / kCols;
     const int top = worker / kWarp / kAcross * kRows;

@@ -88,6 +88,30 @@ TEST_P(Allocation, WeightsLargerThanMemoryAreAnErrorAndTheRuntimeGoesOn) {
   EXPECT_TRUE(linear_agrees(random_array(2, 32, 1), random_stored(Format::q4_0, 3, 32, 2)));
 }
 
+TEST_P(Allocation, WhenScratchIsShortFewerWorkersGiveTheSameBits) {
+  const Array x = random_array(40, 300, 1, DType::f16);
+  const Array w = random_array(200, 300, 2);
+  const Array expected(40, 200);
+  portable().linear(x, portable().pack(w, Format::q8_0), expected);
+  Backwards executor(13);
+  // The first allocation of each call is a buffer's record, and the second is its memory.
+  for (const bool packs : {false, true}) {
+    const Runtime rt({.lane = GetParam(), .executor = &executor});
+    const Buffer bytes(rt.packed_size(Format::q8_0, 200, 300));
+    const PackedMemory memory = {bytes, Format::q8_0, 200, 300};
+    if (!packs) portable().pack_rows(memory, 0, w);
+    const Weights weights = rt.borrow(memory);
+    const Array y(40, 200);
+    const int steps = executor.steps;
+    EXPECT_EQ(count_allocations(
+                  [&] { packs ? rt.pack_rows(memory, 0, w) : rt.linear(x, weights, y); }, 1),
+              3);
+    EXPECT_GT(executor.steps, steps);
+    if (packs) rt.linear(x, weights, y);
+    EXPECT_TRUE(y.holds(expected));
+  }
+}
+
 // The pool does without threads that it cannot start. Any other failure is an Error.
 TEST_P(Allocation, WhicheverOneFailsTheRuntimeGoesOn) {
   const Array x = random_array(20, 300, 1);

@@ -1,5 +1,5 @@
 // Outputs that share elements are refused, and disjoint slices of one buffer never are.
-#include <set>
+#include <numeric>
 
 #include "core/support/lanes.hpp"
 #include "core/support/refusals.hpp"
@@ -99,33 +99,63 @@ TEST_F(Overlap, TwoRectanglesOfOneMatrixAreRefusedExactlyIfTheyMeet) {
   }
 }
 
-TEST_F(Overlap, ViewsOfAnyStridesThatShareNothingAreNeverRefused) {
-  std::vector<float> memory(1000);
-  int disjoint = 0;
-  for (int seed = 0; seed < 20000; ++seed) {
-    Random random(seed);
-    const Index rows = random.between(1, 3);
-    const Index cols = random.between(1, 3);
-    const Index count = random.between(1, 2);
-    std::set<float*> elements;
-    const auto any_view = [&] {
-      float* first = &memory[random.between(490, 510)];
-      const std::array steps = {random.between(-20, 20), random.between(-4, 4),
-                                random.between(-30, 30)};
-      for (Index i = 0; i < rows * cols * count; ++i) {
-        elements.insert(first + i % rows * steps[0] + i / rows % cols * steps[1] +
-                        i / rows / cols * steps[2]);
-      }
-      return View(first, rows, cols, steps[0], steps[1]).batched({count, steps[2]});
-    };
-    const View from = any_view();
-    const Index read = std::ssize(elements);
-    const View to = any_view();
-    if (std::ssize(elements) < read + rows * cols * count) continue;
-    ++disjoint;
-    ASSERT_NO_THROW(rt.cast(from, to)) << "seed " << seed;
-  }
-  EXPECT_GT(disjoint, 5000);
+TEST_F(Overlap, AnOutputOverARowListOrAPointerArrayIsRefused) {
+  std::array<Index, 8> memory = {};
+  const View y(memory.data(), DType::f32, 4, 4, 4);
+  const RowList rows = RowList(memory).first(4);
+  EXPECT_REFUSED(rt.linear(a, {{rt.pack(a), y, {}, rows}}), "projections[0].y overlaps a row list");
+  EXPECT_REFUSED(rt.dequantize(rt.pack(a), y, rows), "out overlaps rows");
+  std::array<const void*, 8> addresses = {a.data};
+  EXPECT_REFUSED(rt.matmul(ConstView(a).batched(addresses.data(), 1), a,
+                           View(addresses.data(), DType::f32, 4, 4, 4)),
+                 "d overlaps a pointer array");
+}
+
+TEST_F(Overlap, TheOutputHasTheNameThatTheCallerGivesIt) {
+  const View d = square(0, 0);
+  EXPECT_REFUSED(rt.matmul(d, a, d, {}, {.output_name = "out"}), "out overlaps a");
+  EXPECT_REFUSED(rt.linear(a, rt.pack(a), all, {}, {.output_name = "out"}), "out is [12, 12]");
+}
+
+TEST_F(Overlap, MembersAndRowsMeetHoweverFarApartTheyAreInTheirLists) {
+  constexpr Index kCount = 600'000;
+  std::vector<float> memory(kCount);
+  const View one = corner(a, 1, 1);
+  std::vector<Product> group;
+  for (Index i = 0; i < 1000; ++i) group.push_back({one, one, View(&memory[i], 1, 1)});
+  group[999].d = group[3].d;
+  EXPECT_REFUSED(rt.matmul(group), "group[999].d overlaps group[3].d");
+  group.pop_back();
+  group[900].b = group[2].d;
+  EXPECT_REFUSED(rt.matmul(group), "group[2].d overlaps group[900].b");
+
+  std::vector<void*> addresses;
+  for (Index i = 0; i < 1000; ++i) addresses.push_back(&memory[i * 7 % 1000]);
+  const View batch = one.batched(addresses.data(), 1000);
+  EXPECT_REFUSED(rt.matmul(View(&memory[500], 1, 1), one, batch), "d overlaps a");
+  addresses[800] = addresses[5];
+  EXPECT_REFUSED(rt.matmul(one, one, batch), "matrices 5 and 800 of d overlap");
+
+  const std::vector<Index> zeros(kCount);
+  std::vector<Index> rows(kCount);
+  std::iota(rows.begin(), rows.end(), 0);
+  rows[0] = kCount - 1;
+  EXPECT_REFUSED(rt.linear(one, {{rt.pack(one), View(memory.data(), kCount, 1), {}, zeros, rows}}),
+                 "projections[0].y_rows writes row 599999 a second time");
+  EXPECT_EQ(memory, std::vector<float>(kCount));
+}
+
+// Comparing every pair of these would take minutes.
+TEST_F(Overlap, ManyScatteredTilesOfOneMatrixPass) {
+  constexpr Index kDown = 2;
+  constexpr Index kAcross = 100'000;
+  const Array d(2 * kDown, 2 * kAcross);
+  std::vector<void*> addresses;
+  for (Index i = 0; i < kDown * kAcross; ++i)
+    addresses.push_back(slice(d, {i % kDown * 2, 2, i / kDown * 7919 % kAcross * 2, 2}).data);
+  const Array ones = filled_array(2, 2, 1);
+  rt.matmul(ones, ones, corner(d, 2, 2).batched(addresses.data(), kDown * kAcross));
+  EXPECT_TRUE(d.holds(filled_array(d.rows, d.cols, 2)));
 }
 
 TEST_F(Overlap, APointerArrayMayNameTheMatricesOfAStridedOutput) {

@@ -8,7 +8,8 @@
 
 #include "core/support/lanes.hpp"
 #include "core/support/refusals.hpp"
-#include "cpu/cpu_count.hpp"
+#include "platform/cgroup.hpp"
+#include "platform/cpu_count.hpp"
 
 namespace samebit::test {
 namespace {
@@ -18,6 +19,7 @@ struct Opening : testing::Test {
   void TearDown() override {
     unsetenv("SAMEBIT_LANE");
     unsetenv("SAMEBIT_NUM_THREADS");
+    unsetenv("OMP_NUM_THREADS");
   }
 };
 
@@ -73,6 +75,21 @@ TEST_F(Opening, TheEnvironmentSetsOnlyDefaults) {
   EXPECT_EQ(Runtime({.lane = "portable", .threads = 3}).threads(), 3);
 }
 
+TEST_F(Opening, TakesOpenMpsThreadCountAfterItsOwn) {
+  const int usual = Runtime().threads();
+  const std::map<std::string, int> counts = {{"7", 7},       {" 7 ", 7},     {"7,2", 7},
+                                             {"9999", 1024}, {"", usual},    {"0", usual},
+                                             {"-3", usual},  {"auto", usual}};
+  for (const auto& [text, count] : counts) {
+    setenv("OMP_NUM_THREADS", text.c_str(), 1);
+    EXPECT_EQ(Runtime().threads(), count) << "'" << text << "'";
+  }
+  setenv("OMP_NUM_THREADS", "7", 1);
+  EXPECT_EQ(Runtime({.threads = 3}).threads(), 3);
+  setenv("SAMEBIT_NUM_THREADS", "9", 1);
+  EXPECT_EQ(Runtime().threads(), 9);
+}
+
 TEST_F(Opening, FollowsTheAffinityMask) {
 #ifdef __linux__
   cpu_set_t all;
@@ -83,7 +100,7 @@ TEST_F(Opening, FollowsTheAffinityMask) {
   ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
   EXPECT_EQ(Runtime().threads(), 1);
   ASSERT_EQ(sched_setaffinity(0, sizeof all, &all), 0);
-  const int quota = cpu::cgroup_cpus();
+  const int quota = platform::cgroup_cpus();
   EXPECT_EQ(Runtime().threads(), quota > 0 ? std::min(quota, CPU_COUNT(&all)) : CPU_COUNT(&all));
 #else
   GTEST_SKIP() << "only Linux has affinity masks";
@@ -101,7 +118,7 @@ int quota_with(const std::string& groups, const std::map<std::string, std::strin
   write(root + "/proc/self/cgroup", groups);
   for (const auto& [path, text] : files)
     write(std::filesystem::path(root) / "sys/fs/cgroup" / path, text);
-  const int quota = cpu::cgroup_cpus(root);
+  const int quota = platform::cgroup_cpus(root);
   std::filesystem::remove_all(root);
   return quota;
 }

@@ -126,6 +126,52 @@ TEST_F(WeightsApi, TheFirstRowThatCannotBeQuantizedIsNamedAndNothingIsWritten) {
   }
 }
 
+TEST_F(WeightsApi, AFloatFormatRefusesAFiniteWeightThatWouldBecomeInfinite) {
+  struct Limit {
+    Format format;
+    DType source;
+    float held;
+    float too_large;
+  };
+  for (const auto& [format, source, held, too_large] :
+       {Limit{Format::f16, DType::f32, 65519, 65520}, Limit{Format::f16, DType::bf16, 65280, 65536},
+        Limit{Format::bf16, DType::f32, 0x1.fefffep127F, 0x1.ffp127F}}) {
+    const Array w = random_array(40, 600, 1, source);
+    // These stay what they are, and must not hide their neighbours.
+    set(w, 33, 0, NAN);
+    set(w, 33, 599, INFINITY);
+    set(w, 33, 598, -held);
+    const Array values(40, 600);
+    rt.dequantize(rt.pack(w, format), values);
+    EXPECT_TRUE(std::isnan(get(values, 33, 0)) && std::isinf(get(values, 33, 599)));
+    EXPECT_TRUE(std::isfinite(get(values, 33, 598)));
+
+    set(w, 33, 598, -too_large);
+    const Buffer bytes(rt.packed_size(format, 40, 600));
+    EXPECT_REFUSED(rt.pack(w, format), "row 33 has a weight that is too large");
+    EXPECT_REFUSED(rt.pack_rows({bytes, format, 40, 600}, 0, w), "row 33");
+    EXPECT_TRUE(bytes.unwritten());
+  }
+}
+
+TEST_F(WeightsApi, CheckScalesFindsEachOneThatIsNotFinite) {
+  int found = 0;
+  for (const Format format : formats()) {
+    EXPECT_NO_THROW(check_scales(random_stored(format, 3, 512, 1)));
+    const FormatInfo& info = format_info(format);
+    for (const auto& [type, offset] : info.scales) {
+      if (type == ScaleType::exponent) continue;
+      const Stored stored = random_stored(format, 3, 512, 1);
+      const std::size_t last =
+          stored.bytes.size() - row_bytes(format, info.block_weights ? info.block_weights : 512);
+      std::fill_n(&stored.memory[last + offset], type == ScaleType::f16 ? 2 : 4, std::byte{0xFF});
+      EXPECT_REFUSED(check_scales(stored), "row 2 of the " + std::string(info.name));
+      ++found;
+    }
+  }
+  EXPECT_GE(found, 15);
+}
+
 TEST_F(WeightsApi, BadRangesOfRowsAreRefused) {
   const Stored stored = random_stored(Format::q4_0, 4, 64, 1);
   const Buffer bytes(rt.packed_size(Format::q4_0, 10, 64));

@@ -1,6 +1,6 @@
 // Each member of a batch or a group has the bits of the same product alone.
-#include "core/problem.hpp"
 #include "core/support/lanes.hpp"
+#include "ops/matmul/problem.hpp"
 
 namespace samebit::test {
 namespace {

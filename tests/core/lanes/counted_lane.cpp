@@ -82,10 +82,6 @@ const cpu::Family* CountedLane::counted(const cpu::Family* family, const std::st
   return &copy;
 }
 
-void CountedLane::expand_from(int rows) {
-  for (cpu::FormatKernels& kernels : tiles_.formats) kernels.expand_rows = rows;
-}
-
 std::vector<std::string> CountedLane::unreached() {
   std::vector<std::string> labels;
   for (const Entry& entry : entries) {

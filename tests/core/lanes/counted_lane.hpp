@@ -18,9 +18,6 @@ class CountedLane {
   CountedLane& operator=(const CountedLane&) = delete;
   ~CountedLane();
 
-  /// Replaces the row count from which every format that can be expanded is.
-  void expand_from(int rows);
-
   /// The names of the table's entries that have not run.
   [[nodiscard]] static std::vector<std::string> unreached();
 

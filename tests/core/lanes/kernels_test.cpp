@@ -1,9 +1,10 @@
 // Random shapes can miss whole kernels, so these shapes come from the table's own limits.
 #include <limits>
 
+#include "api/state.hpp"
 #include "core/lanes/counted_lane.hpp"
 #include "core/support/lanes.hpp"
-#include "cpu/plan.hpp"
+#include "cpu/matmul/plan.hpp"
 
 namespace samebit::test {
 namespace {
@@ -29,7 +30,7 @@ void expect_each_tile(const Array& expected, const Multiply& multiply) {
 }
 
 TEST_P(Kernels, EveryEntryOfTheTableRunsAndGivesPortablesBits) {
-  CountedLane lane(runtime());
+  const CountedLane lane(runtime());
   EXPECT_FALSE(CountedLane::unreached().empty());
 
   for (const Format format : formats()) {
@@ -39,7 +40,7 @@ TEST_P(Kernels, EveryEntryOfTheTableRunsAndGivesPortablesBits) {
     const Array expected = portable_linear(x, stored);
     for (const int expand_rows : {1, std::numeric_limits<int>::max()}) {
       SCOPED_TRACE(testing::Message() << name(format) << ", expanded from " << expand_rows);
-      lane.expand_from(expand_rows);
+      detail::Access::state(runtime()).tuning.expanded_rows = expand_rows;
       Weights weights;
       expect_each_tile(expected, [&](const View& y) {
         if (weights.n() != y.cols) weights = runtime().pack(stored.rows(0, y.cols));

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "core/support/lanes.hpp"
-#include "cpu/plan.hpp"
+#include "cpu/matmul/plan.hpp"
 
 namespace samebit::test {
 namespace {
@@ -63,7 +63,7 @@ TEST_P(Linear, ProductsOfSeveralBlocks) {
 TEST_P(Linear, ManyRowsThroughFewColumnsOfF32) {
   for (int seed = 0; seed < 60; ++seed) {
     Random random(seed);
-    const Index m = random.between(cpu::kPanel, seed % 4 ? 70 : 2 * cpu::kRowBlock + 20);
+    const Index m = random.between(kPanel, seed % 4 ? 70 : 2 * cpu::kRowBlock + 20);
     const Index n = random.between(1, cpu::kNarrowest + 1);
     const Index k = random.between(1, seed % 4 == 1 ? 1100 : 100);
     const DType x_dtype = random.pick(kDTypes);

@@ -1,6 +1,6 @@
 // Plain products have portable's bits, whatever their shape, types and layout.
 #include "core/support/lanes.hpp"
-#include "cpu/plan.hpp"
+#include "cpu/matmul/plan.hpp"
 
 namespace samebit::test {
 namespace {

@@ -1,5 +1,5 @@
 // The library's own threads, as guests in someone else's process.
-#include "cpu/pool.hpp"
+#include "cpu/threads/pool.hpp"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -194,7 +194,7 @@ TEST(Pool, AChildGoesOnAfterAForkInTheMiddleOfAnotherThreadsCall) {
 
 #ifdef __linux__
 TEST(Pool, DoesNotInheritThePinningOfItsFirstCaller) {
-  const int cpus = cpu::Affinity().count();
+  const int cpus = platform::Affinity().count();
   if (cpus < 2) GTEST_SKIP() << "this process has one CPU";
   cpu::Pool pool(2);
   std::thread([&] {
@@ -202,8 +202,9 @@ TEST(Pool, DoesNotInheritThePinningOfItsFirstCaller) {
     CPU_ZERO(&one);
     CPU_SET(sched_getcpu(), &one);
     ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
-    EXPECT_TRUE(on_every_thread(
-        pool, [&](int worker) { return cpu::Affinity().count() == (worker == 0 ? 1 : cpus); }));
+    EXPECT_TRUE(on_every_thread(pool, [&](int worker) {
+      return platform::Affinity().count() == (worker == 0 ? 1 : cpus);
+    }));
   }).join();
 }
 #endif

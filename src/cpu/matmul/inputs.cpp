@@ -1,0 +1,80 @@
+#include "cpu/matmul/inputs.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/sizes.hpp"
+
+namespace samebit::cpu {
+namespace {
+
+/// Reads the chunks of one input row as f32, padded with zeros to whole blocks.
+class RowReader {
+ public:
+  RowReader(const Lane& lane, const Matrix& row) : lane_(lane), row_(row) {}
+
+  const float* chunk(Index k, int depth) {
+    if (row_.dtype == DType::f32 && row_.col_stride == 4 && depth % kBlock == 0) {
+      return reinterpret_cast<const float*>(address(row_, 0, k));
+    }
+    lane_.widen(from(row_, 0, k), 1, depth, {values_.data(), 0, kPanel});
+    std::fill_n(values_.data() + depth, round_up(depth, kBlock) - depth, 0.0F);
+    return values_.data();
+  }
+
+  float absmax(Index length) {
+    float found = 0;
+    for (Index k = 0; k < length; k += kChunk) {
+      found = lane_.tiles->absmax(chunk(k, depth_at(k, length)), depth_at(k, length), found);
+    }
+    return found;
+  }
+
+ private:
+  const Lane& lane_;
+  Matrix row_;
+  alignas(64) std::array<float, kChunk> values_;
+};
+
+}  // namespace
+
+void prepare_inputs(const Lane& lane, const Problem& problem, const Matrix& a, const Window& window,
+                    std::byte* out, Index chunk_stride) {
+  const Arithmetic form = problem.arithmetic();
+  const Index end = window.col + window.cols;
+  // Floats go many rows at a time where they can, as a transposed input needs.
+  const Index rows = form == Arithmetic::floats && !problem.a_rows ? window.rows : 1;
+  for (Index i = 0; i < window.rows; i += rows) {
+    const Matrix row = from(a, problem.a_row(window.row + i), 0);
+    RowReader reader(lane, row);
+    const float largest = form == Arithmetic::rows ? reader.absmax(problem.k) : 0;
+    for (Index k = window.col; k < end; k += kChunk) {
+      const int depth = depth_at(k, end);
+      std::byte* to = out + (k - window.col) / kChunk * chunk_stride + i * kInputBytes;
+      if (form == Arithmetic::floats) {
+        lane.widen(from(row, 0, k), rows, depth,
+                   {reinterpret_cast<float*>(to), kInputBytes / 4, kPanel});
+      } else {
+        lane.tiles->round(reader.chunk(k, depth), depth,
+                          form == Arithmetic::rows ? &largest : nullptr, to);
+      }
+    }
+  }
+}
+
+const std::byte* InputFeed::feed(Index row, Index rows, Index k, Tile& tile) const {
+  if (task_.plan.inputs == Inputs::in_place) {
+    tile.x.row_stride = a_.row_stride;
+    tile.x.k_stride = a_.col_stride == 4 ? 0 : a_.col_stride;
+    return address(a_, task_.window.row + row, k);
+  }
+  tile.x.row_stride = kInputBytes;
+  if (task_.plan.inputs == Inputs::shared) {
+    return task_.inputs + k / kChunk * task_.chunk_stride + row * kInputBytes;
+  }
+  prepare_inputs(task_.lane, task_.problem, a_,
+                 {task_.window.row + row, rows, k, depth_at(k, task_.problem.k)}, buffer_, 0);
+  return buffer_;
+}
+
+}  // namespace samebit::cpu

@@ -1,0 +1,207 @@
+// The one loop nest, for every format and every lane with tiles:
+//
+//   for each block of columns            its sums stay in scratch until the last chunk
+//     for each chunk
+//       for each block of rows           one chunk of them stays in L2
+//         for each strip of columns      one chunk of its weights stays in L1
+//           for each tile down the strip
+#include <algorithm>
+#include <array>
+
+#include "core/sizes.hpp"
+#include "cpu/matmul/inputs.hpp"
+#include "cpu/matmul/strips.hpp"
+#include "cpu/matmul/task.hpp"
+#include "cpu/matmul/weight_feed.hpp"
+
+namespace samebit::cpu {
+namespace {
+
+constexpr Index kNarrowBlock = kColumnBlock / 4;
+
+class Nest {
+ public:
+  Nest(const Task& task, const BatchIndex& item, Reading reading)
+      : task_(task),
+        problem_(task.problem),
+        reading_(reading),
+        inputs_(task, item),
+        weights_(task, item, reading),
+        output_(problem_.output(item)),
+        rows_(task.window.rows),
+        stores_directly_(stores_directly(problem_)) {
+    tile_.sums.panel_stride = rows_ * kPanel;
+  }
+
+  [[nodiscard]] const Family& family() const { return weights_.family(); }
+
+  /// Computes the task's rows in columns `first` to `end`.
+  void run(Index first, Index end) {
+    const Index block = column_block(end - first);
+    const Index row_block = rows_ <= kRowBlock
+                                ? rows_
+                                : round_up(ceil_div(rows_, ceil_div(rows_, kRowBlock)), kRowUnit);
+    for (Index left = stream(first, end, block); left < end; left += block) {
+      const Index right = std::min(end, left + block);
+      for (Index k = 0; k < problem_.k; k += kChunk) {
+        tile_.depth = depth_at(k, problem_.k);
+        tile_.last = k + kChunk >= problem_.k;
+        weights_.begin_chunk({left, k}, right - left, tile_.depth);
+        const Spot after =
+            !tile_.last ? Spot{left, k + kChunk} : Spot{right < problem_.n ? right : left, 0};
+        for (Index row = 0; row < rows_; row += row_block) {
+          const Index rows = std::min(row_block, rows_ - row);
+          const std::byte* x = inputs_.feed(row, rows, k, tile_);
+          Strip strip(family(), rows, right - left);
+          for (Index col = left; col < right; col += strip.width) {
+            if (col + strip.width > right) strip = Strip(family(), rows, right - col);
+            weights_.feed(strip, {col, k},
+                          col + strip.width < right ? Spot{col + strip.width, k} : after, tile_);
+            run_strip(strip, x,
+                      {task_.window.row + row, rows, col, std::min(strip.width, right - col)},
+                      sums_at(row, col - left), k > 0);
+          }
+        }
+      }
+    }
+  }
+
+ private:
+  /// How many columns have their sums in scratch together.
+  [[nodiscard]] Index column_block(Index cols) const {
+    // L1 has no room for many rows that are 4 KiB apart.
+    if (reading_ == Reading::transposing && problem_.b.first.col_stride % 4096 == 0)
+      return Strip(family(), kTallest, kWidest).width;
+    if (weights_.streams()) return Strip(family(), rows_, kWidest).width;
+    // Each block reads the inputs again, and prepares them again if they are the task's own.
+    const bool wide = task_.plan.inputs == Inputs::own || rows_ > kRowBlock / 2;
+    const Index most = wide ? kColumnBlock : kNarrowBlock;
+    return cols <= most ? most : round_up(ceil_div(cols, ceil_div(cols, most)), kWidest);
+  }
+
+  /// If one tile covers a block, two calls of its kernel compute it: one for the last chunk, and
+  /// one for all those before. That spares the fastest kernels most of the nest's work. Returns the
+  /// column at which the nest goes on.
+  Index stream(Index first, Index end, Index block) {
+    if (weights_.chunk_step() == 0 || inputs_.chunk_step() == 0 || first == end) return first;
+    const Strip strip(family(), rows_, std::min(block, end - first));
+    if (strip.tiles > 1 || strip.width < std::min(block, end - first)) return first;
+    const Index chunks = (problem_.k - 1) / kChunk;
+    const auto tile_at = [&](Index k, Index count, bool last) {
+      Tile tile = tile_;
+      tile.depth = depth_at(k, problem_.k);
+      tile.last = last;
+      tile.count = count;
+      weights_.feed(strip, {first, k}, {first + strip.width, 0}, tile);
+      tile.x.data = inputs_.feed(0, rows_, k, tile);
+      tile.x.step = inputs_.chunk_step();
+      tile.w.step = weights_.chunk_step();
+      return tile;
+    };
+    Tile body = tile_at(0, chunks, false);
+    Tile tail = tile_at(chunks * kChunk, 1, true);
+    const TileKernel kernel = strip.kernels[rows_ - 1];
+    const Index step = weights_.strip_step(strip.width);
+
+    const Index stop = end - (end - first) % strip.width;
+    for (Index left = first; left < stop; left += kNarrowBlock) {
+      const Index cols = std::min(kNarrowBlock, stop - left);
+      std::fill_n(sums_at(0, 0).data, round_up(cols, kPanel) * rows_, 0.0F);
+      for (Index col = left; col < left + cols; col += strip.width) {
+        body.out.panels = sums_at(0, col - left);
+        body.sums.earlier = tail.sums.earlier = body.out.panels.data;
+        tail.out.panels =
+            stores_directly_ ? as_panels(output_.d, task_.window.row, col) : body.out.panels;
+        tail.out.bias = stores_directly_ ? bias_at(col) : nullptr;
+        if (chunks > 0) kernel(body);
+        kernel(tail);
+        body.w.data += step;
+        tail.w.data += step;
+        tail.w.scales += problem_.weights ? step : 0;
+        body.prefetch.address += step;
+        tail.prefetch.address += step;
+      }
+      if (!stores_directly_)
+        task_.lane.finish(sums_at(0, 0), {task_.window.row, rows_, left, cols}, output_);
+    }
+    return stop;
+  }
+
+  void run_strip(const Strip& strip, const std::byte* x, const Window& window, const Panels& sums,
+                 bool adds) {
+    const bool direct = tile_.last && stores_directly_ && window.cols == strip.width;
+    const Panels out = direct ? as_panels(output_.d, window.row, window.col) : sums;
+    tile_.out.bias = direct ? bias_at(window.col) : nullptr;
+    strip.for_each_run([&](TileKernel kernel, Index row, int height, int count) {
+      tile_.x.data = x + row * tile_.x.row_stride;
+      tile_.sums.earlier = adds ? sums.data + row * kPanel : nullptr;
+      tile_.out.panels = {out.data + row * out.row_stride, out.row_stride, out.panel_stride};
+      tile_.count = count;
+      tile_.x.step = height * tile_.x.row_stride;
+      tile_.sums.step = Index{height} * kPanel;
+      tile_.out.step = height * out.row_stride;
+      kernel(tile_);
+      tile_.prefetch.address += count * tile_.prefetch.bytes;
+    });
+    if (tile_.last && !direct) task_.lane.finish(sums, window, output_);
+  }
+
+  [[nodiscard]] const float* bias_at(Index col) const {
+    return output_.bias.data ? as_panels(output_.bias, 0, col).data : nullptr;
+  }
+
+  [[nodiscard]] Panels sums_at(Index row, Index col) const {
+    const Index offset = col / kPanel * tile_.sums.panel_stride + row * kPanel + col % kPanel;
+    return {reinterpret_cast<float*>(task_.scratch) + offset, kPanel, tile_.sums.panel_stride};
+  }
+
+  const Task& task_;
+  const Problem& problem_;
+  Reading reading_;
+  InputFeed inputs_;
+  WeightFeed weights_;
+  Output output_;
+  Index rows_;
+  bool stores_directly_;
+  Tile tile_ = {};
+};
+
+}  // namespace
+
+void run_nest(const Task& task, const BatchIndex& item) {
+  const Reading reading = task.plan.reading;
+  Nest nest(task, item, reading);
+  Index edge = task.window.col + task.window.cols;
+  if (reading == Reading::in_place || reading == Reading::transposing)
+    edge -= task.window.cols % narrowest(nest.family());
+  nest.run(task.window.col, edge);
+  run_edge(task, item, edge);
+}
+
+void run_edge(const Task& task, const BatchIndex& item, Index first) {
+  const Index end = task.window.col + task.window.cols;
+  if (first < end) Nest(task, item, Reading::staged).run(first, end);
+}
+
+void run_swapped(const Task& task, const BatchIndex& item) {
+  // One panel of packed f32 is a plain matrix.
+  Problem problem = task.problem;
+  problem.weights = nullptr;
+  problem.b.first = {problem.b.first.data, Index{kPanel} * 4, 4, DType::f32};
+  problem.transpose();
+  const Window& window = task.window;
+  run_nest({task.lane,
+            task.tuning,
+            problem,
+            task.plan,
+            {window.col, window.cols, window.row, window.rows},
+            0,
+            1,
+            nullptr,
+            0,
+            task.scratch,
+            task.sizes},
+           item);
+}
+
+}  // namespace samebit::cpu

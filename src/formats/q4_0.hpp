@@ -1,0 +1,50 @@
+// q4_0: an f16 scale and 32 nibbles, centred on 8.
+#pragma once
+
+#include "core/rounding.hpp"
+#include "formats/description.hpp"
+#include "formats/record.hpp"
+
+namespace samebit {
+
+struct Q4_0 {
+  using Record = RecordOf<32, 4, 2>;
+  using Codes = CodeClass<15, 8>;
+
+  template <class R>
+  SAMEBIT_FN static auto codes(R r, int t) {
+    return block_nibbles(r, 0, t);
+  }
+  template <class R>
+  SAMEBIT_FN static auto scale(R r) {
+    return r.short_f16();
+  }
+
+#ifndef __METAL_VERSION__
+  static constexpr Description kDescription = {
+      .name = "q4_0", .gguf_type = 2, .check_crc = 0x99b66bbb, .largest_code = 8};
+  static constexpr auto kScales = kF16At<0>;
+
+  static Block decode(const std::byte* record, int /*j*/) {
+    return make_block(f16_at(record), 0, [&](int i) { return nibble_at(record + 2, i) - 8; });
+  }
+
+  static void quantize(const float* values, std::byte* record) {
+    const float largest = absmax(values, kBlock);
+    const float* peak = values;
+    while (std::abs(*peak) != largest) ++peak;
+    const float scale = *peak / -8;
+    const float inverse = inverse_of(scale);
+    const auto code = [&](int i) {
+      const int rounded = static_cast<int>(values[i] * inverse + 8.5F);
+      return rounded < 15 ? rounded : 15;
+    };
+    std::array<std::uint8_t, 16> bytes;
+    for (int i = 0; i < 16; ++i) bytes[i] = static_cast<std::uint8_t>(code(i) | code(i + 16) << 4);
+    write(record, to_f16(scale));
+    write(record + 2, bytes);
+  }
+#endif
+};
+
+}  // namespace samebit

@@ -1,0 +1,39 @@
+// q5_1: an f16 scale, an f16 offset, 32 fifth bits and 32 nibbles.
+#pragma once
+
+#include "formats/description.hpp"
+#include "formats/record.hpp"
+
+namespace samebit {
+
+struct Q5_1 {
+  using Record = RecordOf<32, 6>;
+  using Codes = CodeClass<31, 0, Scaling::offset>;
+
+  template <class R>
+  SAMEBIT_FN static auto codes(R r, int t) {
+    return block_nibbles(r, 2, t) | r.fifth_bits(r.word(1), t);
+  }
+  template <class R>
+  SAMEBIT_FN static auto scale(R r) {
+    return r.f16_in(r.word(0), 0);
+  }
+  template <class R>
+  SAMEBIT_FN static auto offset(R r) {
+    return r.f16_in(r.word(0), 1);
+  }
+
+#ifndef __METAL_VERSION__
+  static constexpr Description kDescription = {
+      .name = "q5_1", .gguf_type = 7, .check_crc = 0x4f2c24e9};
+  static constexpr auto kScales = kF16At<0, 2>;
+
+  static Block decode(const std::byte* record, int /*j*/) {
+    return make_block(f16_at(record), f16_at(record + 2), [&](int i) {
+      return nibble_at(record + 8, i) + 16 * bits_at(record + 4, 1, i);
+    });
+  }
+#endif
+};
+
+}  // namespace samebit

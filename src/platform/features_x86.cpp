@@ -1,0 +1,61 @@
+#include <cpuid.h>
+
+#include <array>
+
+#include "platform/features.hpp"
+
+namespace samebit::platform {
+namespace {
+
+struct Leaf {
+  unsigned eax, ebx, ecx, edx;
+};
+
+/// All zeros for a leaf that the CPU does not have.
+Leaf cpuid(unsigned leaf, unsigned subleaf = 0) {
+  Leaf result = {};
+  __get_cpuid_count(leaf, subleaf, &result.eax, &result.ebx, &result.ecx, &result.edx);
+  return result;
+}
+
+/// Whether the operating system saves all of these register files when it switches threads.
+bool saved(unsigned files) {
+  if (!(cpuid(1).ecx & bit_OSXSAVE)) return false;
+  unsigned low = 0;
+  asm volatile("xgetbv" : "=a"(low) : "c"(0) : "edx");
+  return (low & files) == files;
+}
+
+}  // namespace
+
+std::vector<Probe> probe_features() {
+  const Leaf basic = cpuid(1);
+  const Leaf extended = cpuid(7);
+  const bool ymm = (basic.ecx & bit_AVX) && saved(0x06);
+  // AVX-512 adds the masks, the upper halves, and sixteen more registers.
+  const bool zmm = ymm && saved(0xE6);
+  constexpr unsigned kParts = bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL;
+  return {
+      {kAvx2, "AVX2", ymm && (extended.ebx & bit_AVX2)},
+      {kFma, "FMA", ymm && (basic.ecx & bit_FMA)},
+      {kF16c, "F16C", ymm && (basic.ecx & bit_F16C)},
+      {kAvxVnni, "AVX-VNNI", ymm && extended.eax >= 1 && (cpuid(7, 1).eax & bit_AVXVNNI)},
+      {kAvx512, "AVX-512", zmm && (extended.ebx & kParts) == kParts},
+      {kAvx512Vnni, "AVX-512 VNNI", zmm && (extended.ecx & bit_AVX512VNNI)},
+  };
+}
+
+std::string read_cpu_name() {
+  const std::array<Leaf, 4> text = {cpuid(0x80000002), cpuid(0x80000003), cpuid(0x80000004), {}};
+  return reinterpret_cast<const char*>(text.data());
+}
+
+Core read_core() {
+  // AMD's family 19h is Zen 3, and with AVX-512 Zen 4.
+  const unsigned signature = cpuid(1).eax;
+  const unsigned family = (signature >> 8 & 0xF) + (signature >> 20 & 0xFF);
+  if (cpuid(0).ebx != signature_AMD_ebx || family != 0x19) return Core::other;
+  return cpuid(7).ebx & bit_AVX512F ? Core::zen4 : Core::zen3;
+}
+
+}  // namespace samebit::platform
