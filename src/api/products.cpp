@@ -58,6 +58,35 @@ void multiply(detail::RuntimeState& state, const CallOptions& options, const Cal
       });
 }
 
+/// One tiny product that asks for nothing more takes less time than a Problem takes to fill in.
+/// This refuses nothing: it leaves any other call alone, and returns false.
+bool multiply_tiny(detail::RuntimeState& state, const ConstView& a, const ConstView& b,
+                   const View& d, const Epilogue& epilogue, const CallOptions& options) {
+  constexpr Index kLongestSide = 32;  // Up to here, there is too little work to share.
+  if (std::max({d.rows, d.cols, a.cols}) > kLongestSide || a.cols != b.rows || d.rows != a.rows ||
+      d.cols != b.cols || epilogue.alpha != 1 || epilogue.beta || epilogue.c || epilogue.bias ||
+      epilogue.gate || epilogue.activation != Activation::none || options.math ||
+      options.executor || options.scratch || options.scratch_tensor || state.device) {
+    return false;
+  }
+  std::array<Matrices, 3> all;
+  const auto takes = [](const auto& view, Matrices& matrices) __attribute__((always_inline)) {
+    return view.dtype == DType::f32 && view.col_stride == 1 && describe_ordinary(view, matrices);
+  };
+  if (!takes(d, all[0]) || !takes(a, all[1]) || !takes(b, all[2]) ||
+      !is_plainly_sound<3>({{{"", Role::output, &all[0], &kNoBatch, d.rows, d.cols},
+                             {"", Role::input, &all[1], &kNoBatch, a.rows, a.cols},
+                             {"", Role::input, &all[2], &kNoBatch, b.rows, b.cols}}}) ||
+      !state.lane->tiles || d.cols < cpu::kNarrowest) {
+    return false;
+  }
+  const platform::StandardFloatMode mode;
+  cpu::multiply_small(*state.lane->tiles,
+                      {all[1].first, all[2].first, all[0].first, d.rows, d.cols, a.cols});
+  state.host.count_call();
+  return true;
+}
+
 std::size_t size_for(detail::RuntimeState& state, const CallOptions& options,
                      const Problems& problems) {
   if (!state.device) return cpu::lay_out_scratch(state.context(options), problems).size();
@@ -66,7 +95,7 @@ std::size_t size_for(detail::RuntimeState& state, const CallOptions& options,
   });
 }
 
-// The makers of each list's problems. Those that are to be run are first made to run fast.
+// The makers of each list's problems.
 
 auto members_of(std::span<const Product> group, const CallOptions& options, bool to_run) {
   if (!group.empty() && !group.data()) refuse("group is null");
@@ -78,15 +107,14 @@ auto members_of(std::span<const Product> group, const CallOptions& options, bool
   };
 }
 
-auto members_of(const ConstView& x, std::span<const Projection> list, const CallOptions& options,
-                bool to_run) {
+auto members_of(const ConstView& x, std::span<const Projection> list, const CallOptions& options) {
   if (!list.empty() && !list.data()) refuse("projections is null");
   return [=, &x, y = Call::output_name(options, "y")](std::size_t i) {
     const Projection& one = list[i];
     const Name name = {y, kProjections, i};
     Problem problem = describe_projection(x, matrix_of(one.weights, name.with("weights")), one.y,
                                           one.epilogue, one.x_rows, one.y_rows, name);
-    problem.shares_input = to_run && i > 0 && same_rows(list[i - 1], one);
+    problem.shares_input = i > 0 && same_rows(list[i - 1], one);
     return problem;
   };
 }
@@ -101,6 +129,7 @@ Problem describe_linear(const ConstView& x, const Weights& weights, const View& 
 
 void Runtime::matmul(const ConstView& a, const ConstView& b, const View& d,
                      const Epilogue& epilogue, const CallOptions& options) const {
+  if (multiply_tiny(*state_, a, b, d, epilogue, options)) return;
   Problem problem = describe_product(a, b, d, epilogue, {Call::output_name(options, "d")});
   const Call call(*state_, options);
   call.check(Problems(problem));
@@ -124,16 +153,21 @@ void Runtime::linear(const ConstView& x, const Weights& weights, const View& y,
 
 void Runtime::linear(const ConstView& x, std::span<const Projection> projections,
                      const CallOptions& options) const {
-  const auto member = members_of(x, projections, options, false);
+  const auto member = members_of(x, projections, options);
   for (std::size_t i = 0; i < projections.size(); ++i) {
     const Projection& one = projections[i];
     if (one.x_rows) check_rows(*one.x_rows, {"x_rows", kProjections, i}, x.rows, "x");
     if (one.y_rows) check_rows(*one.y_rows, {"y_rows", kProjections, i}, one.y.rows, "y");
   }
   const Call call(*state_, options);
-  call.check(Problems(kProjections, projections.size(), member));
-  multiply(*state_, options, call,
-           {kProjections, projections.size(), members_of(x, projections, options, true)});
+  // A list is walked many times, so a short one is described only once.
+  std::array<Problem, 8> few;
+  const std::size_t count = projections.size();
+  for (std::size_t i = 0; count <= few.size() && i < count; ++i) new (&few[i]) Problem(member(i));
+  const Problems problems = count <= few.size() ? Problems(kProjections, {few.data(), count})
+                                                : Problems(kProjections, count, member);
+  call.check(problems);
+  multiply(*state_, options, call, problems);
 }
 
 std::size_t Runtime::scratch_size(const ConstView& a, const ConstView& b, const View& d,
@@ -157,7 +191,7 @@ std::size_t Runtime::scratch_size(const ConstView& x, const Weights& weights, co
 std::size_t Runtime::scratch_size(const ConstView& x, std::span<const Projection> projections,
                                   const CallOptions& options) const {
   return size_for(*state_, options,
-                  {kProjections, projections.size(), members_of(x, projections, options, false)});
+                  {kProjections, projections.size(), members_of(x, projections, options)});
 }
 
 }  // namespace samebit

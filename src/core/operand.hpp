@@ -8,6 +8,7 @@
 #include <array>
 #include <cstddef>
 #include <new>
+#include <span>
 
 #include "core/matrix.hpp"
 #include "core/scalar.hpp"
@@ -29,6 +30,15 @@ inline Index items_in(const BatchIndex& batch) { return batch[0] * batch[1] * ba
 inline BatchIndex item_in(const BatchIndex& batch, Index number) {
   if (number < batch[2]) return {0, 0, number};
   return {number / batch[2] / batch[1], number / batch[2] % batch[1], number % batch[2]};
+}
+
+template <class Body>
+[[gnu::always_inline]] inline void for_each_item(BatchIndex counts, const Body& body) {
+  for (Index i = 0; i < counts[0]; ++i) {
+    for (Index j = 0; j < counts[1]; ++j) {
+      for (Index l = 0; l < counts[2]; ++l) body(BatchIndex{i, j, l});
+    }
+  }
 }
 
 /// A matrix for each place in a batch. Strides are in bytes, and 0 where it repeats.
@@ -79,17 +89,16 @@ struct Operand {
   [[nodiscard]] const Index* listed() const { return list ? *list : nullptr; }
 };
 
-/// The operations of one call. Those of a caller's list are made on demand from its arguments, so
+/// The operations of one call. Those of a long list are made on demand from its arguments, so
 /// that a call of any length allocates nothing.
 template <class Op>
 class List {
  public:
-  /// An operation, which is either the call's only one or was made for this use.
+  /// An operation, which either was made beforehand or is made for this use.
   class Entry {
    public:
-    Entry(const List& list, std::size_t i) : op_(list.only_) {
-      if (!op_) op_ = new (&made_) Op(list.make_(list.source_, i));
-    }
+    Entry(const List& list, std::size_t i)
+        : op_(list.ops_ ? list.ops_ + i : new (&made_) Op(list.make_(list.source_, i))) {}
     Entry(const Entry&) = delete;
     Entry& operator=(const Entry&) = delete;
 
@@ -97,12 +106,13 @@ class List {
     Op* operator->() const { return op_; }
 
    private:
-    Op* op_;
     Op made_;
+    Op* op_;
   };
 
   /// The arguments must outlive this object. `make(i)` returns operation i.
-  explicit List(Op& only) : count_(1), only_(&only) {}
+  explicit List(Op& only) : count_(1), ops_(&only) {}
+  List(const char* name, std::span<Op> ops) : name_(name), count_(ops.size()), ops_(ops.data()) {}
   template <class Make>
   List(const char* name, std::size_t count, const Make& make)
       : name_(name), count_(count), source_(&make), make_([](const void* source, std::size_t i) {
@@ -113,13 +123,13 @@ class List {
   [[nodiscard]] const char* name() const { return name_; }
   [[nodiscard]] std::size_t size() const { return count_; }
   /// Null if the caller gave a list.
-  [[nodiscard]] Op* only() const { return only_; }
+  [[nodiscard]] Op* only() const { return name_ ? nullptr : ops_; }
   Entry operator[](std::size_t i) const { return {*this, i}; }
 
  private:
   const char* name_ = nullptr;
   std::size_t count_;
-  Op* only_ = nullptr;
+  Op* ops_ = nullptr;
   const void* source_ = nullptr;
   Op (*make_)(const void*, std::size_t) = nullptr;
 };

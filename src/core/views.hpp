@@ -47,17 +47,16 @@ inline bool is_known(DType dtype) {
 void describe_any_view(const ConstView& view, Name name, const BatchIndex& batch,
                        Matrices& matrices);
 
-/// Checks a view against the output's `batch`, and that every offset in it fits in 64 bits.
-/// A stride along which there is only one element becomes 0.
+/// Most views are one matrix with forward strides, too small for anything to overflow. This takes
+/// those, and returns false for any other.
 template <class Void>
-[[gnu::always_inline]] inline void describe_view(const BasicView<Void>& view, const Name& name,
-                                                 const BatchIndex& batch, Matrices& matrices) {
-  // Most are one matrix with forward strides, which is too small for anything to overflow.
+[[gnu::always_inline]] inline bool describe_ordinary(const BasicView<Void>& view,
+                                                     Matrices& matrices) {
   const Index batched =
       (view.batch[0].count ^ 1) | (view.batch[1].count ^ 1) | (view.batch[2].count ^ 1);
   if (batched || view.pointers || !is_known(view.dtype) || view.rows <= 0 || view.cols <= 0 ||
       (view.rows | view.cols | view.row_stride | view.col_stride) >> 25) [[unlikely]] {
-    return describe_any_view(view, name, batch, matrices);
+    return false;
   }
   const auto size = static_cast<int>(size_of(view.dtype));
   const Index down = view.rows > 1 ? view.row_stride * size : 0;
@@ -71,15 +70,26 @@ template <class Void>
               .indirect = false,
               .used = true,
               .storage = view.tensor};
+  return true;
+}
+
+/// Checks a view against the output's `batch`, and that every offset in it fits in 64 bits.
+/// A stride along which there is only one element becomes 0.
+template <class Void>
+[[gnu::always_inline]] inline void describe_view(const BasicView<Void>& view, const Name& name,
+                                                 const BatchIndex& batch, Matrices& matrices) {
+  if (!describe_ordinary(view, matrices)) describe_any_view(view, name, batch, matrices);
 }
 
 /// As describe_view, for a view that must be one matrix.
 template <class Void>
-Matrices describe_matrix(const BasicView<Void>& view, const Name& name) {
+[[gnu::always_inline]] inline Matrices describe_matrix(const BasicView<Void>& view,
+                                                       const Name& name) {
+  Matrices matrices;
+  if (describe_ordinary(view, matrices)) return matrices;
   if (batch_of(view) != kNoBatch || view.pointers)
     refuse(name, " is a batch, but must be a single matrix");
-  Matrices matrices;
-  describe_view(view, name, kNoBatch, matrices);
+  describe_any_view(view, name, kNoBatch, matrices);
   return matrices;
 }
 

@@ -181,10 +181,10 @@ DeviceStream::Held DeviceStream::allocations_of(std::span<const Operand> operand
     if (!all.used || !on_gpu(all.storage)) continue;
     hold(share(*all.storage));
     if (!all.indirect || has_remote_array(all)) continue;
-    for (Index i = 0; i < items_in(*operand.counts); ++i) {
-      const std::byte* matrix = all.at(item_in(*operand.counts, i)).data;
+    for_each_item(*operand.counts, [&](const BatchIndex& item) {
+      const std::byte* matrix = all.at(item).data;
       hold(gpu_->find(matrix + all.low, matrix + all.high));
-    }
+    });
   }
   return held;
 }

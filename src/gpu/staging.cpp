@@ -35,15 +35,6 @@ void copy_matrix(Matrix to, Matrix from, Index rows, Index cols, Index element) 
   }
 }
 
-template <class Body>
-void for_each_item(const BatchIndex& counts, const Body& body) {
-  for (Index i = 0; i < counts[0]; ++i) {
-    for (Index j = 0; j < counts[1]; ++j) {
-      for (Index l = 0; l < counts[2]; ++l) body(BatchIndex{i, j, l});
-    }
-  }
-}
-
 Matrices at(Matrices matrices, std::byte* data) {
   matrices.first.data = data;
   return matrices;

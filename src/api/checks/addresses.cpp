@@ -68,8 +68,9 @@ void check_addresses(Members& members, gpu::Gpu* gpu) {
       if (!all.used) continue;
       const Name name = members.name(member, operand);
       if (all.indirect) check_array(operand, gpu, name);
-      for_each_matrix(operand, false, [&](Index item) {
-        check_address(all, Part{operand, item}.matrix().data, gpu, name);
+      for_each_matrix(operand, false, [&](Index /*item*/, const std::byte* matrix, const Extent&) {
+        if (gpu || all.storage || !matrix || position_of(matrix, false) & (all.element - 1))
+          check_address(all, matrix, gpu, name);
       });
     }
   }

@@ -6,19 +6,13 @@
 
 namespace samebit {
 
-/// Whether a lone operation is in the host's memory, and its one output is a row-major matrix that
-/// lies well apart from the rest. Most are, and a small one takes less time than the whole check.
+/// Whether a lone operation is in the host's memory, and its one output lies well apart from the
+/// rest. Most are, and a small one takes less time than the whole check would.
 template <std::size_t Count>
 [[gnu::always_inline]] inline bool is_plainly_sound(const std::array<Operand, Count>& operands) {
-  const Operand& output = operands[0];
-  const Matrices& written = *output.matrices;
+  const Matrices& written = *operands[0].matrices;
   const Index begin = position_of(written.first.data, false);
-  if (items_in(*output.counts) != 1 || written.first.col_stride < 0 ||
-      (output.rows > 1 &&
-       written.first.row_stride <= (output.cols - 1) * written.first.col_stride) ||
-      (output.cols > 1 && written.first.col_stride == 0)) {
-    return false;
-  }
+  if (!is_nested(operands[0])) return false;
 #pragma GCC unroll 8
   for (std::size_t i = 0; i < Count; ++i) {
     const Matrices& one = *operands[i].matrices;
@@ -26,10 +20,13 @@ template <std::size_t Count>
     const Index at = position_of(one.first.data, false);
     if (one.indirect || one.storage || operands[i].listed() || at == 0 || at & (one.element - 1))
       return false;
-    if (i > 0 && (operands[i].role == Role::output ||
-                  (at + one.low < begin + written.high && begin < at + one.high))) {
-      return false;
+    if (i == 0 || (operands[i].role == Role::input_or_output && is_same(one.first, written.first) &&
+                   one.batch == written.batch)) {
+      continue;
     }
+    if (operands[i].role == Role::output ||
+        (at + one.low < begin + written.high && begin < at + one.high))
+      return false;
   }
   return true;
 }

@@ -16,11 +16,6 @@ struct PartId {
   Index entry;
 };
 
-bool is_same(const Matrix& one, const Matrix& other) {
-  return one.data == other.data && one.dtype == other.dtype && one.row_stride == other.row_stride &&
-         one.col_stride == other.col_stride;
-}
-
 /// Whether the part is just what its operation writes to `output`.
 bool is_in_place(const Part& part, const Operand& output) {
   const Matrices& written = *output.matrices;
@@ -31,21 +26,22 @@ bool is_in_place(const Part& part, const Operand& output) {
          (part.item != Part::kAll || part.operand.matrices->batch == written.batch);
 }
 
-/// Calls `body(part, id)` for each matrix of each output.
+/// Calls `body(part, id, rough extent)` for each matrix of each output.
 template <class Body>
 void for_each_output(Members& members, const Body& body) {
   for (std::size_t member = 0; member < members.size(); ++member) {
     const std::span<const Operand> operands = members.operands(member);
     for (std::size_t i = 0; i < operands.size() && operands[i].role == Role::output; ++i) {
-      for_each_matrix(operands[i], false, [&](Index item) {
-        body(Part{operands[i], item}, PartId{member, i, item, Part::kAll});
-      });
+      for_each_matrix(operands[i], false,
+                      [&](Index item, const std::byte* /*data*/, const Extent& extent) {
+                        body(Part{operands[i], item}, PartId{member, i, item, Part::kAll}, extent);
+                      });
     }
   }
 }
 
-/// Calls `body(part, member)` for all else that the call reads, which includes its row lists and
-/// pointer arrays.
+/// Calls `body(part, member, rough extent)` for all else that the call reads, which includes its
+/// row lists and pointer arrays.
 template <class Body>
 void for_each_input(Members& members, const Body& body) {
   for (std::size_t member = 0; member < members.size(); ++member) {
@@ -55,7 +51,7 @@ void for_each_input(Members& members, const Body& body) {
       if (!all.used) continue;
       const auto read_bytes = [&](const char* name, Matrices bytes) {
         const Operand table = {name, Role::input, &bytes, &kNoBatch, 1, bytes.high, nullptr, true};
-        body(Part{table}, member);
+        body(Part{table}, member, Part{table}.rough_extent());
       };
       if (operand.listed()) read_bytes("a row list", bytes_at(operand.listed(), 8 * operand.rows));
       if (all.indirect) {
@@ -65,10 +61,12 @@ void for_each_input(Members& members, const Body& body) {
       }
       if (operand.role == Role::output) continue;
       const bool may_be_output = operand.role == Role::input_or_output;
-      for_each_matrix(operand, may_be_output && operands[0].matrices->indirect, [&](Index item) {
-        const Part part = {operand, item};
-        if (!may_be_output || !is_in_place(part, operands[0])) body(part, member);
-      });
+      for_each_matrix(operand, may_be_output && operands[0].matrices->indirect,
+                      [&](Index item, const std::byte* /*data*/, const Extent& extent) {
+                        const Part part = {operand, item};
+                        if (!may_be_output || !is_in_place(part, operands[0]))
+                          body(part, member, extent);
+                      });
     }
   }
 }
@@ -77,15 +75,17 @@ void for_each_input(Members& members, const Body& body) {
 class Summary {
  public:
   /// False if the part may meet an earlier one.
-  bool add(const Part& part) {
-    if (part.operand.listed()) return add_rows(part);
+  bool add(const Part& part, const Extent& extent) {
+    if (part.operand.listed()) return add_rows(part, extent);
     // The matrices of a pointer array share an extent, which grows while they come in order.
-    return add_extent(part.extent(), part.item > 0);
+    return add_extent(extent, part.item > 0);
   }
 
   [[nodiscard]] bool meets(const Extent& extent) const {
-    return std::any_of(extents_.begin(), extents_.begin() + extent_count_,
-                       [&](const Extent& output) { return output.meets(extent); });
+    for (std::size_t i = 0; i < extent_count_; ++i) {
+      if (extents_[i].meets(extent)) return true;
+    }
+    return false;
   }
 
  private:
@@ -93,6 +93,7 @@ class Summary {
   struct Shared {
     Matrix matrix;
     Extent extent;
+    Index cols;
     std::uint64_t* marks;
   };
 
@@ -106,13 +107,12 @@ class Summary {
     return true;
   }
 
-  bool add_rows(const Part& part) {
+  bool add_rows(const Part& part, const Extent& extent) {
     const Matrix matrix = part.matrix();
-    const Extent extent = part.extent();
     const auto end = shared_.begin() + shared_count_;
     const auto output = std::find_if(shared_.begin(), end, [&](const Shared& one) {
       return is_same(one.matrix, matrix) && one.extent.begin == extent.begin &&
-             one.extent.end == extent.end && one.extent.run == extent.run;
+             one.extent.end == extent.end && one.cols == part.operand.cols;
     });
     if (output == end) {
       const Extent row = Part{part.operand, part.item, 0}.extent();
@@ -124,7 +124,7 @@ class Summary {
           !add_extent(extent, false)) {
         return false;
       }
-      shared_[shared_count_++] = {matrix, extent, &marks_[marks_used_]};
+      shared_[shared_count_++] = {matrix, extent, part.operand.cols, &marks_[marks_used_]};
       std::fill_n(output->marks, words, 0);
       marks_used_ += words;
     }
@@ -157,7 +157,7 @@ class Tree {
   /// `nodes` has just enough room. This refuses outputs that meet each other.
   Tree(Members& members, std::span<Node> nodes) : members_(members), nodes_(nodes) {
     auto next = nodes.begin();
-    for_each_output(members, [&](const Part& whole, PartId id) {
+    for_each_output(members, [&](const Part& whole, PartId id, const Extent& /*rough*/) {
       for_each_row(whole, [&](const Part& part) {
         id.entry = part.entry;
         *next++ = {part.extent(), {}, id};
@@ -167,8 +167,8 @@ class Tree {
     build(0, nodes.size());
   }
 
-  void check_input(const Part& whole, std::size_t member) const {
-    if (!extent(0, nodes_.size()).meets(whole.extent())) return;
+  void check_input(const Part& whole, std::size_t member, const Extent& rough) const {
+    if (!extent(0, nodes_.size()).meets(rough)) return;
     for_each_row(whole, [&](const Part& part) {
       const Node* met = find(0, nodes_.size(), part.extent(), [&] { return part.region(); });
       if (!met) return;
@@ -251,19 +251,18 @@ void check_overlap(Members& members, cpu::ScratchStore& store) {
   Summary summary;
   bool apart = true;
   std::size_t count = 0;
-  for_each_output(members, [&](const Part& part, const PartId& id) {
+  for_each_output(members, [&](const Part& part, const PartId& id, const Extent& extent) {
     // The matrices of a pointer array are all laid out alike.
-    if (part.item <= 0 && part.region().repeats()) {
+    if (part.item <= 0 && !is_nested(part.operand) && part.region().repeats()) {
       refuse("the strides of ", members.name(id.member, part.operand),
              " give two outputs the same element");
     }
     count += part.operand.listed() ? part.operand.rows : 1;
-    apart = apart && summary.add(part);
+    apart = apart && summary.add(part, extent);
   });
   if (apart) {
-    for_each_input(members, [&](const Part& part, std::size_t /*member*/) {
-      apart = apart && !summary.meets(part.extent());
-    });
+    for_each_input(members, [&](const Part& /*part*/, std::size_t /*member*/,
+                                const Extent& extent) { apart = apart && !summary.meets(extent); });
   }
   if (apart) return;
 
@@ -272,8 +271,9 @@ void check_overlap(Members& members, cpu::ScratchStore& store) {
   if (count > few.size()) many = store.lease(count * sizeof(Tree::Node));
   const Tree tree(members,
                   {many ? reinterpret_cast<Tree::Node*>(many->memory.get()) : few.data(), count});
-  for_each_input(members,
-                 [&](const Part& part, std::size_t member) { tree.check_input(part, member); });
+  for_each_input(members, [&](const Part& part, std::size_t member, const Extent& rough) {
+    tree.check_input(part, member, rough);
+  });
 }
 
 }  // namespace samebit

@@ -68,7 +68,8 @@ Extent Extent::joined(const Extent& other) const {
   const Extent& first = begin <= other.begin ? *this : other;
   const Extent& second = begin <= other.begin ? other : *this;
   const Index common = pitch == other.pitch ? pitch : std::gcd(pitch, other.pitch);
-  const Index offset = common == 0 ? 0 : (second.begin - first.begin) % common;
+  if (common == 0) return of(first.begin, std::max(end, other.end));
+  const Index offset = (second.begin - first.begin) % common;
   return of(first.begin, std::max(end, other.end), common,
             std::max(first.run, offset + second.run));
 }

@@ -208,7 +208,7 @@ class Slab {
 
 bool multiply_at_once(const Context& context, const Problem& problem) {
   if (problem.empty()) return true;
-  if (problem.k > kChunk || problem.m > kStagedRows ||
+  if (problem.weights || problem.k > kChunk || problem.m > kStagedRows ||
       (context.workers > 1 && estimate(problem, problem.m) >= context.tuning.shared_work)) {
     return false;
   }

@@ -18,6 +18,19 @@ struct ScratchLayout {
   [[nodiscard]] std::size_t size() const { return shared_bytes + workers * worker_bytes + 63; }
 };
 
+/// `d[m, n] = a[m, k] · b[k, n]`, as Route::small takes it.
+struct SmallProduct {
+  Matrix a;
+  Matrix b;
+  Matrix d;
+  Index m;
+  Index n;
+  Index k;
+};
+
+/// The thread must be in the standard float mode.
+void multiply_small(const Tiles& tiles, const SmallProduct& product);
+
 /// Runs a problem that needs neither scratch nor threads, and would take less time than laying
 /// those out. Returns false for any other.
 bool multiply_at_once(const Context& context, const Problem& problem);

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 
+#include "cpu/matmul/multiply.hpp"
 #include "cpu/matmul/strips.hpp"
 #include "cpu/matmul/task.hpp"
 
@@ -43,80 +44,84 @@ class NextFactors {
   unsigned turn_ = 0;
 };
 
-/// The tiles of a task's products, which all have one shape and one layout.
+/// The tiles of all products that have one shape and one layout.
 class Cover {
  public:
-  explicit Cover(const Task& task)
-      : family_(*task.lane.tiles->formats[static_cast<int>(task.problem.b.first.dtype)].direct),
-        problem_(task.problem),
-        window_(task.window) {
-    const Matrix& a = problem_.a.first;
-    const Matrix& b = problem_.b.first;
-    tile.x.row_stride = a.row_stride;
-    tile.x.k_stride = a.col_stride == 4 ? 0 : a.col_stride;
-    tile.w.stride = b.row_stride;
-    tile.w.panel_stride = kPanel * b.col_stride;
+  Cover(const Tiles& tiles, const SmallProduct& like)
+      : family_(*tiles.formats[static_cast<int>(like.b.dtype)].direct), m_(like.m), n_(like.n) {
+    tile.x.row_stride = like.a.row_stride;
+    tile.x.k_stride = like.a.col_stride == 4 ? 0 : like.a.col_stride;
+    tile.w.stride = like.b.row_stride;
+    tile.w.panel_stride = kPanel * like.b.col_stride;
     tile.sums = {};
     tile.out.bias = nullptr;
-    tile.depth = static_cast<int>(problem_.k);
+    tile.depth = static_cast<int>(like.k);
     tile.last = true;
   }
 
   [[nodiscard]] Strip strip_for(Index cols) const {
-    const Index widest = window_.cols & -kNarrowest;
-    return {family_, window_.rows, std::min<Index>(widest, std::bit_ceil<std::uint64_t>(cols))};
+    return {family_, m_, std::min<Index>(n_ & -kNarrowest, std::bit_ceil<std::uint64_t>(cols))};
   }
 
-  /// Calls `body(strip, run)` for each strip of a product, where `run(kernel, row)` computes tiles.
-  /// A last strip that would pass the edge is moved back, and computes some outputs again.
+  /// Calls `body(strip, first column)`. A last strip that would pass the edge is moved back, and
+  /// computes some outputs again.
   template <class Body>
-  void for_each_strip(const BatchIndex& item, const Body& body) {
-    const Matrix a = from(problem_.a.at(item), window_.row, 0);
-    const Matrix b = from(problem_.b.at(item), 0, window_.col);
-    const Matrix d = from(problem_.d.at(item), window_.row, window_.col);
-    for (Index col = 0; col < window_.cols;) {
-      const Strip strip = strip_for(window_.cols - col);
-      col = std::min(col, window_.cols - strip.width);
-      tile.w.data = address(b, 0, col);
-      body(strip, [&](TileKernel kernel, Index row) {
-        tile.x.data = address(a, row, 0);
-        tile.out.panels = as_panels(d, row, col);
-        kernel(tile);
-      });
+  void for_each_strip(const Body& body) const {
+    for (Index col = 0; col < n_;) {
+      const Strip strip = strip_for(n_ - col);
+      col = std::min(col, n_ - strip.width);
+      body(strip, col);
       col += strip.width;
     }
+  }
+
+  void run(TileKernel kernel, const SmallProduct& product, Index row, Index col) {
+    tile.x.data = address(product.a, row, 0);
+    tile.w.data = address(product.b, 0, col);
+    tile.out.panels = as_panels(product.d, row, col);
+    kernel(tile);
   }
 
   Tile tile;  ///< Zeroing all of it would take as long as a product.
 
  private:
   const Family& family_;
-  const Problem& problem_;
-  const Window& window_;
+  Index m_;
+  Index n_;
 };
 
-/// Products may take a hundred cycles each, so one kernel call walks through several of them.
-[[gnu::noinline]] void run_batch(const Task& task) {
+SmallProduct product_at(const Task& task, const BatchIndex& item) {
   const Problem& problem = task.problem;
-  const Index m = task.window.rows;
-  const Index n = task.window.cols;
-  Cover cover(task);
+  const Window& window = task.window;
+  return {from(problem.a.at(item), window.row, 0),
+          from(problem.b.at(item), 0, window.col),
+          from(problem.d.at(item), window.row, window.col),
+          window.rows,
+          window.cols,
+          problem.k};
+}
+
+/// Products may take a hundred cycles each, so one kernel call walks through several of them.
+void run_batch(const Task& task, const SmallProduct& like) {
+  const Problem& problem = task.problem;
+  Cover cover(*task.lane.tiles, like);
   cover.tile.x.step = problem.a.batch[2];
   cover.tile.w.step = problem.b.batch[2];
   cover.tile.out.step = problem.d.batch[2] / 4;
 
   // Products that are walked together must stay in L1 until their last tile.
   const bool strided = !problem.a.indirect && !problem.b.indirect && !problem.d.indirect;
-  const Index together = strided ? 1 + 2560 / ((m + n) * problem.k + m * n) : 1;
-  NextFactors next(problem, cover.strip_for(n), n, together);
+  const Index together = strided ? 1 + 2560 / ((like.m + like.n) * like.k + like.m * like.n) : 1;
+  NextFactors next(problem, cover.strip_for(like.n), like.n, together);
   for (Index number = task.first_item; number < task.end_item; number += cover.tile.count) {
     const BatchIndex item = problem.item(number);
     cover.tile.count = std::min({together, task.end_item - number, problem.batch[2] - item[2]});
     next.begin(problem, problem.item(std::min(number + cover.tile.count, task.end_item - 1)));
-    cover.for_each_strip(item, [&](const Strip& strip, const auto& run) {
+    const SmallProduct product = product_at(task, item);
+    cover.for_each_strip([&](const Strip& strip, Index col) {
       strip.for_each_tile([&](TileKernel kernel, Index row, int /*height*/) {
         cover.tile.prefetch = next.take();
-        run(kernel, row);
+        cover.run(kernel, product, row, col);
       });
     });
   }
@@ -124,21 +129,24 @@ class Cover {
 
 }  // namespace
 
+void multiply_small(const Tiles& tiles, const SmallProduct& product) {
+  Cover cover(tiles, product);
+  cover.tile.w.step = 0;
+  cover.tile.prefetch = {reinterpret_cast<std::uintptr_t>(product.b.data), 0, 0, 0, 0};
+  cover.for_each_strip([&](const Strip& strip, Index col) {
+    strip.for_each_run([&](TileKernel kernel, Index row, int height, int count) {
+      cover.tile.count = count;
+      cover.tile.x.step = height * product.a.row_stride;
+      cover.tile.out.step = height * product.d.row_stride / 4;
+      cover.run(kernel, product, row, col);
+    });
+  });
+}
+
 void run_small(const Task& task) {
-  if (task.end_item - task.first_item > 1) return run_batch(task);
-  Cover cover(task);
-  Tile& tile = cover.tile;
-  tile.w.step = 0;
-  tile.prefetch = {reinterpret_cast<std::uintptr_t>(&tile), 0, 0, 0, 0};
-  cover.for_each_strip(
-      task.problem.item(task.first_item), [&](const Strip& strip, const auto& run) {
-        strip.for_each_run([&](TileKernel kernel, Index row, int height, int count) {
-          tile.count = count;
-          tile.x.step = height * tile.x.row_stride;
-          tile.out.step = height * task.problem.d.first.row_stride / 4;
-          run(kernel, row);
-        });
-      });
+  const SmallProduct first = product_at(task, task.problem.item(task.first_item));
+  if (task.end_item - task.first_item > 1) return run_batch(task, first);
+  multiply_small(*task.lane.tiles, first);
 }
 
 }  // namespace samebit::cpu
