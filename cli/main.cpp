@@ -43,8 +43,9 @@ void add_common_options(CLI::App& command, CommonOptions& options) {
 
 void add_threads_option(CLI::App& command, CommonOptions& options) {
   command
-      .add_option("--threads", options.threads,
-                  "1 to 1024; the default is SAMEBIT_NUM_THREADS, or else every usable CPU")
+      .add_option(
+          "--threads", options.threads,
+          "1 to 1024; the default is SAMEBIT_NUM_THREADS, OMP_NUM_THREADS or every usable CPU")
       ->type_name("N");
 }
 

@@ -61,21 +61,6 @@ target_include_directories(samebit_objects PUBLIC ${PROJECT_SOURCE_DIR}/include 
 target_link_libraries(samebit_objects PUBLIC Threads::Threads)
 set_property(SOURCE api/names.cpp PROPERTY COMPILE_DEFINITIONS SAMEBIT_VERSION="${PROJECT_VERSION}")
 
-# A misspelt lane would leave the library slow, and a missing one would fail only in a program's link.
-foreach(lane IN LISTS SAMEBIT_LANES)
-  set(source ${CMAKE_CURRENT_SOURCE_DIR}/cpu/lanes/${lane}.cpp)
-  if(NOT EXISTS ${source})
-    message(FATAL_ERROR "SAMEBIT_LANES has '${lane}', which is no CPU lane: see docs/lanes.md")
-  endif()
-  file(STRINGS ${source} reused REGEX "^extern const Lane ")
-  string(REGEX MATCHALL "lane_[a-z0-9_]+" reused "${reused}")
-  list(TRANSFORM reused REPLACE "^lane_" "")
-  list(REMOVE_ITEM reused ${SAMEBIT_LANES})
-  if(reused)
-    message(FATAL_ERROR "SAMEBIT_LANES has ${lane}, and so also needs ${reused}")
-  endif()
-endforeach()
-
 # In a unity build, these need objects of their own. A library that may be
 # timed is compiled as users' are.
 file(GLOB apart cpu/lanes/*.cpp platform/cgroup.cpp */absent.cpp)
@@ -84,33 +69,7 @@ if(CMAKE_BUILD_TYPE STREQUAL Release)
   set_property(TARGET samebit_objects PROPERTY UNITY_BUILD OFF)
 endif()
 
-# add_lane(NAME FLAG...): only cpu/lanes/NAME.cpp is compiled with the flags.
-macro(add_lane name)
-  if(NOT SAMEBIT_LANES OR "${name}" IN_LIST SAMEBIT_LANES OR "${name}" STREQUAL "portable")
-    target_sources(samebit_objects PRIVATE cpu/lanes/${name}.cpp)
-    set_property(SOURCE cpu/lanes/${name}.cpp PROPERTY COMPILE_OPTIONS ${ARGN})
-    string(APPEND lanes "LANE(${name})")
-  endif()
-endmacro()
-
-# From the plainest to the fastest: a runtime takes the last that can run.
-set(lanes "")
-add_lane(portable)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
-  target_sources(samebit_objects PRIVATE platform/features_x86.cpp)
-  set(avx2 -mavx2 -mfma -mf16c)
-  set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
-  add_lane(avx2 ${avx2})
-  add_lane(avx_vnni ${avx2} -mavxvnni)
-  add_lane(avx512 ${avx512})
-  add_lane(avx512_vnni ${avx512} -mavx512vnni)
-else()
-  target_sources(samebit_objects PRIVATE platform/features_arm.cpp)
-  add_lane(neon)
-  add_lane(neon_dot -march=armv8.2-a+dotprod)
-  add_lane(neon_i8mm -march=armv8.2-a+dotprod+i8mm)
-endif()
-set_property(SOURCE cpu/lanes/list.cpp PROPERTY COMPILE_DEFINITIONS "SAMEBIT_LANES=${lanes}")
+include(${PROJECT_SOURCE_DIR}/cmake/lanes.cmake)
 
 # The objects have no GPU back end. A linker takes one of these only if it is given no other.
 add_library(samebit_no_gpus STATIC cuda/absent.cpp metal/absent.cpp)
