@@ -3,6 +3,7 @@ find_package(Threads REQUIRED)
 # The objects are a target of their own so that tests and benchmarks can reach private symbols.
 add_library(
   samebit_objects OBJECT
+  core/functions.cpp
   core/rounding.cpp
   core/views.cpp
   platform/cgroup.cpp
@@ -12,8 +13,14 @@ add_library(
   platform/threads.cpp
   formats/panels.cpp
   formats/table.cpp
+  ops/attention/attention.cpp
+  ops/attention/reference.cpp
   ops/matmul/describe.cpp
   ops/matmul/reference.cpp
+  ops/rows/reference.cpp
+  ops/rows/rotation.cpp
+  ops/rows/rows.cpp
+  cpu/attention/attend.cpp
   cpu/host_stream.cpp
   cpu/lanes/list.cpp
   cpu/matmul/chunks.cpp
@@ -25,6 +32,8 @@ add_library(
   cpu/matmul/sweep.cpp
   cpu/matmul/weight_feed.cpp
   cpu/rows/cast.cpp
+  cpu/rows/quantize.cpp
+  cpu/rows/rows.cpp
   cpu/threads/pool.cpp
   cpu/threads/scratch.cpp
   cpu/tuning.cpp
@@ -51,6 +60,7 @@ add_library(
   api/checks/region.cpp
   api/copies.cpp
   api/devices.cpp
+  api/layers.cpp
   api/names.cpp
   api/products.cpp
   api/runtime.cpp

@@ -40,7 +40,8 @@ struct Product {
 /// Row numbers, in any order.
 using RowList = std::span<const std::int64_t>;
 
-/// One of several weights over one input `x`: `y = x · weightsᵀ`.
+/// One of several weights over one input `x`: `y = x · weightsᵀ`. For a gated MLP, its gate may be
+/// the `y` of the projection before it, if both have the same row lists. So may its own `y`.
 struct Projection {
   Weights weights;
   View y;

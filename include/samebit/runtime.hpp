@@ -14,6 +14,7 @@
 #include "samebit/executor.hpp"
 #include "samebit/export.h"
 #include "samebit/formats.hpp"
+#include "samebit/layers.hpp"
 #include "samebit/operations.hpp"
 #include "samebit/tensor.hpp"
 #include "samebit/types.hpp"
@@ -172,6 +173,50 @@ class SAMEBIT_API Runtime {
   /// Copies `from` to `to`, of the same shape, rounding to nearest even. Needs no scratch.
   /// Either may be in the host's memory.
   void cast(const ConstView& from, const View& to, const CallOptions& options = {}) const;
+
+  // Attention, and the operations along rows. They run only on the CPU. All but attention need no
+  // scratch, and in those `y` may be `x` itself if it has the same shape.
+
+  /// `y[queries, value depth]` from `q[queries, depth]`, for each matrix in y's batch. `k` and `v`
+  /// have a row for each key. Along any axis of the batch they may have a count that divides y's:
+  /// each of their matrices then serves neighbouring ones, as grouped heads need.
+  /// A query's result depends on the set of keys that it sees, and not on their order or places.
+  void attention(const ConstView& q, const CacheView& k, const CacheView& v, const View& y,
+                 const AttentionOptions& attention = {}, const CallOptions& options = {}) const;
+
+  /// Its scratch: under 8 MB for each worker up to 131,072 keys, and in proportion to more.
+  [[nodiscard]] std::size_t scratch_size(const ConstView& q, const CacheView& k, const CacheView& v,
+                                         const View& y, const AttentionOptions& attention = {},
+                                         const CallOptions& options = {}) const;
+
+  /// A row whose every element is -inf gives zeros.
+  void softmax(const ConstView& x, const View& y, const CallOptions& options = {}) const;
+
+  /// `y[rows, 1]` gets the sum of each row of `x`, or of `x * factor`. That has x's shape, or 1
+  /// along any axis to repeat over it.
+  void row_sums(const ConstView& x, const View& y,
+                const std::optional<ConstView>& factor = std::nullopt,
+                const CallOptions& options = {}) const;
+
+  void rms_norm(const ConstView& x, const View& y, const NormOptions& norm = {},
+                const CallOptions& options = {}) const;
+  void layer_norm(const ConstView& x, const View& y, const NormOptions& norm = {},
+                  const CallOptions& options = {}) const;
+
+  /// Rotates row i of `x` by `positions[0, i]`. The positions repeat along any axis where their
+  /// size is 1, as they do over heads.
+  void rope(const ConstView& x, const IndexView& positions, const View& y,
+            const RopeOptions& rope = {}, const CallOptions& options = {}) const;
+
+  /// `y = function(x) * gate`.
+  void elementwise(Function function, const ConstView& x, const View& y,
+                   const ElementwiseOptions& operands = {}, const CallOptions& options = {}) const;
+
+  /// Writes each row of `from` as blocks, with the bytes that `pack` would make: to the same row of
+  /// `to`, or to the listed one. A block that cannot be quantized becomes all NaN.
+  void quantize(const ConstView& from, const BlockView& to,
+                std::optional<RowList> to_rows = std::nullopt,
+                const CallOptions& options = {}) const;
 
   // Weights. Of `options`, these use only the executor.
 

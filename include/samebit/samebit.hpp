@@ -5,6 +5,7 @@
 #include "samebit/error.hpp"
 #include "samebit/executor.hpp"
 #include "samebit/formats.hpp"
+#include "samebit/layers.hpp"
 #include "samebit/operations.hpp"
 #include "samebit/runtime.hpp"
 #include "samebit/tensor.hpp"

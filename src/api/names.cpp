@@ -6,11 +6,15 @@
 
 #include "core/fail.hpp"
 #include "formats/table.hpp"
+#include "samebit/layers.hpp"
 
 namespace samebit {
 namespace {
 
 constexpr std::array kActivations = {"none", "relu", "gelu", "gelu_tanh", "silu"};
+constexpr std::array kFunctions = {"none", "relu", "gelu",    "gelu_tanh", "silu", "exp",
+                                   "log",  "tanh", "sigmoid", "sin",       "cos",  "pow"};
+constexpr std::array kPairings = {"halves", "neighbours"};
 constexpr std::array kMaths = {"exact", "fast"};
 
 template <class Enum>
@@ -45,6 +49,8 @@ std::string_view name(Activation activation) {
   return name_in(kActivations, activation, "activation");
 }
 std::string_view name(Math math) { return name_in(kMaths, math, "math"); }
+std::string_view name(Function function) { return name_in(kFunctions, function, "function"); }
+std::string_view name(Pairing pairing) { return name_in(kPairings, pairing, "pairing"); }
 
 DType parse_dtype(std::string_view text) { return parse<DType>(text, kDTypeNames.size(), "dtype"); }
 Format parse_format(std::string_view text) { return parse<Format>(text, kFormatCount, "format"); }
@@ -52,6 +58,12 @@ Activation parse_activation(std::string_view text) {
   return parse<Activation>(text, kActivations.size(), "activation");
 }
 Math parse_math(std::string_view text) { return parse<Math>(text, kMaths.size(), "math"); }
+Function parse_function(std::string_view text) {
+  return parse<Function>(text, kFunctions.size(), "function");
+}
+Pairing parse_pairing(std::string_view text) {
+  return parse<Pairing>(text, kPairings.size(), "pairing");
+}
 
 std::string_view version() { return SAMEBIT_VERSION; }
 

@@ -10,15 +10,17 @@ namespace {
 constexpr const char* kGroup = "group";
 constexpr const char* kProjections = "projections";
 
-/// The problems that have any output.
-std::vector<Problem> nonempty(const Problems& problems) {
+/// The problems that have any output, and are or are not `gated` by the one before them. A GPU
+/// takes those that are in a second step, in which they are like any others.
+std::vector<Problem> nonempty(const Problems& problems, bool gated) {
   std::vector<Problem> list;
   bool shared = false;  // Whether all since the last in the list have had its input.
   for (std::size_t i = 0; i < problems.size(); ++i) {
     const auto entry = problems[i];
     shared = shared && entry->shares_input;
-    if (entry->empty()) continue;
+    if (entry->empty() || entry->gated_by_previous != gated) continue;
     list.emplace_back(*entry).shares_input = std::exchange(shared, true);
+    list.back().gated_by_previous = false;
   }
   return list;
 }
@@ -27,17 +29,24 @@ void multiply_on_gpu(detail::RuntimeState& state, const CallOptions& options, co
                      const Problems& problems) {
   const cpu::Context context = state.context(options);
   const gpu::Method method = state.method(options);
-  std::vector<Problem> list = nonempty(problems);
+  std::array steps = {nonempty(problems, false), nonempty(problems, true)};
   std::vector<Weights> packed;  // GPU kernels read only packed weights.
-  for (Problem& problem : list) {
-    if (!problem.weights || problem.weights->packed) continue;
-    problem.weights = &matrix_of(packed.emplace_back(pack_borrowed(context, *problem.weights)), {});
-    problem.b = problem.weights->memory();
+  Index scratch_size = 0;
+  for (std::vector<Problem>& list : steps) {
+    for (Problem& problem : list) {
+      if (!problem.weights || problem.weights->packed) continue;
+      problem.weights =
+          &matrix_of(packed.emplace_back(pack_borrowed(context, *problem.weights)), {});
+      problem.b = problem.weights->memory();
+    }
+    scratch_size = std::max(scratch_size, state.device->scratch_size(method, list));
   }
-  call.run_on_gpu(std::span(list), state.device->scratch_size(method, list),
-                  [&](gpu::Queue& queue, std::span<std::byte> scratch) {
-                    queue.multiply(method, list, scratch);
-                  });
+  for (std::vector<Problem>& list : std::span(steps).first(steps[1].empty() ? 1 : 2)) {
+    call.run_on_gpu(std::span(list), scratch_size,
+                    [&](gpu::Queue& queue, std::span<std::byte> scratch) {
+                      queue.multiply(method, list, scratch);
+                    });
+  }
 }
 
 void multiply(detail::RuntimeState& state, const CallOptions& options, const Call& call,
@@ -91,7 +100,8 @@ std::size_t size_for(detail::RuntimeState& state, const CallOptions& options,
                      const Problems& problems) {
   if (!state.device) return cpu::lay_out_scratch(state.context(options), problems).size();
   return needing_memory("a call", [&] {
-    return state.device->scratch_size(state.method(options), nonempty(problems));
+    return std::max(state.device->scratch_size(state.method(options), nonempty(problems, false)),
+                    state.device->scratch_size(state.method(options), nonempty(problems, true)));
   });
 }
 
@@ -114,7 +124,10 @@ auto members_of(const ConstView& x, std::span<const Projection> list, const Call
     const Name name = {y, kProjections, i};
     Problem problem = describe_projection(x, matrix_of(one.weights, name.with("weights")), one.y,
                                           one.epilogue, one.x_rows, one.y_rows, name);
-    problem.shares_input = i > 0 && same_rows(list[i - 1], one);
+    problem.shares_input = i > 0 && same_rows(list[i - 1].x_rows, one.x_rows);
+    // Only pairs are fused. A longer chain is left to be refused as an overlap.
+    problem.gated_by_previous =
+        i > 0 && is_gated_by(one, list[i - 1]) && !(i > 1 && is_gated_by(list[i - 1], list[i - 2]));
     return problem;
   };
 }

@@ -28,7 +28,6 @@ struct Activations {
     }
   }
 
- private:
   /// Horner's rule, with the lowest power's coefficient first.
   template <class... Rest>
   SAMEBIT_FN static F polynomial([[maybe_unused]] F x, float first, Rest... rest) {
@@ -50,6 +49,7 @@ struct Activations {
     return V::from_bits(V::bits(power) + (V::bits(shifted) << 23));
   }
 
+ private:
   // In both functions below, the limits keep every step a normal number, and a NaN passes through
   // v alone.
 

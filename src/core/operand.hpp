@@ -71,6 +71,8 @@ enum class Role {
   input,
   input_or_output,  ///< An input that may be the first output itself, element for element.
   output,
+  /// It is just what the operation before it in the call writes, and has been checked as that.
+  earlier_output,
 };
 
 /// It points into its operation, so that staging can send that elsewhere.

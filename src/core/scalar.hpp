@@ -79,6 +79,11 @@ inline Matrix from(Matrix matrix, Index row, Index col) {
   return matrix;
 }
 
+inline bool is_same(const Matrix& one, const Matrix& other) {
+  return one.data == other.data && one.dtype == other.dtype && one.row_stride == other.row_stride &&
+         one.col_stride == other.col_stride;
+}
+
 inline Matrix transposed(const Matrix& matrix) {
   return {matrix.data, matrix.col_stride, matrix.row_stride, matrix.dtype};
 }

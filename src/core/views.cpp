@@ -41,13 +41,13 @@ std::ostream& operator<<(std::ostream& stream, const Shape& shape) {
 }
 
 void describe_any_view(const ConstView& view, Name name, const BatchIndex& batch,
-                       Matrices& matrices) {
+                       Matrices& matrices, int element) {
   if (!is_known(view.dtype)) {
     refuse(name, " has dtype ", static_cast<int>(view.dtype), ", which is not a known dtype");
   }
   if ((view.rows | view.cols) < 0)
     refuse(name, " is ", shape_of(view), ", but sizes cannot be negative");
-  const auto size = static_cast<Index>(size_of(view.dtype));
+  const Index size = element > 0 ? element : static_cast<Index>(size_of(view.dtype));
   Reach reach;
   const void* data = view.pointers ? static_cast<const void*>(view.pointers) : view.data;
   matrices.first = {static_cast<std::byte*>(const_cast<void*>(data)),

@@ -6,6 +6,7 @@
 
 #include "core/fail.hpp"
 #include "core/operand.hpp"
+#include "samebit/layers.hpp"
 #include "samebit/operations.hpp"
 
 namespace samebit {
@@ -30,13 +31,13 @@ struct Shape {
 std::ostream& operator<<(std::ostream& stream, const Name& name);
 std::ostream& operator<<(std::ostream& stream, const Shape& shape);
 
-template <class Void>
-Shape shape_of(const BasicView<Void>& view) {
+template <class AnyView>
+Shape shape_of(const AnyView& view) {
   return {view.rows, view.cols};
 }
 
-template <class Void>
-BatchIndex batch_of(const BasicView<Void>& view) {
+template <class AnyView>
+BatchIndex batch_of(const AnyView& view) {
   return {view.batch[0].count, view.batch[1].count, view.batch[2].count};
 }
 
@@ -44,8 +45,9 @@ inline bool is_known(DType dtype) {
   return static_cast<unsigned>(dtype) <= static_cast<unsigned>(DType::bf16);
 }
 
+/// If `element` is not 0, the elements have that size, and are not of the view's type.
 void describe_any_view(const ConstView& view, Name name, const BatchIndex& batch,
-                       Matrices& matrices);
+                       Matrices& matrices, int element = 0);
 
 /// Most views are one matrix with forward strides, too small for anything to overflow. This takes
 /// those, and returns false for any other.
@@ -90,6 +92,43 @@ template <class Void>
   if (batch_of(view) != kNoBatch || view.pointers)
     refuse(name, " is a batch, but must be a single matrix");
   describe_any_view(view, name, kNoBatch, matrices);
+  return matrices;
+}
+
+template <class T>
+Matrices describe_strided(const Strided<T>& strided, const Name& name, const BatchIndex& batch) {
+  ConstView view(strided.data, DType::f32, strided.rows, strided.cols, strided.row_stride,
+                 strided.col_stride);
+  view.batch = strided.batch;
+  Matrices matrices;
+  describe_any_view(view, name, batch, matrices, sizeof(T));
+  return matrices;
+}
+
+/// Refuses a shape that cannot repeat over `whole`, which is `whose`.
+inline void check_repeats(const Shape& shape, const Name& name, const Shape& whole,
+                          const char* whose) {
+  if ((shape.rows != 1 && shape.rows != whole.rows) ||
+      (shape.cols != 1 && shape.cols != whole.cols))
+    refuse(name, " is ", shape, ", but must match ", whose, " ", whole, ", or be 1 along an axis");
+}
+
+/// An input that may be absent, or repeat along any axis where its size is 1.
+[[gnu::always_inline]] inline Matrices describe_repeating(const std::optional<ConstView>& view,
+                                                          const Name& name, const BatchIndex& batch,
+                                                          const Shape& whole, const char* whose) {
+  Matrices matrices;
+  if (view) {
+    describe_view(*view, name, batch, matrices);
+    check_repeats(shape_of(*view), name, whole, whose);
+    return matrices;
+  }
+  // Field by field, since g++ clears the whole with a string instruction that is slow to start.
+  matrices.first = {};
+  matrices.batch = {};
+  matrices.low = matrices.high = matrices.element = 0;
+  matrices.indirect = matrices.used = false;
+  matrices.storage = nullptr;
   return matrices;
 }
 

@@ -68,11 +68,6 @@ class MembersOf final : public Members {
   std::array<Operands, 2> operands_;
 };
 
-inline bool is_same(const Matrix& one, const Matrix& other) {
-  return one.data == other.data && one.dtype == other.dtype && one.row_stride == other.row_stride &&
-         one.col_stride == other.col_stride;
-}
-
 /// A part of an operand that strides alone describe: all of it, one matrix of a batch, or one
 /// listed row.
 struct Part {

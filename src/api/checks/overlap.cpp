@@ -59,7 +59,7 @@ void for_each_input(Members& members, const Body& body) {
         read_bytes("a pointer array", bytes_at(all.first.data + low, high - low,
                                                has_remote_array(all) ? all.storage : nullptr));
       }
-      if (operand.role == Role::output) continue;
+      if (operand.role == Role::output || operand.role == Role::earlier_output) continue;
       const bool may_be_output = operand.role == Role::input_or_output;
       for_each_matrix(operand, may_be_output && operands[0].matrices->indirect,
                       [&](Index item, const std::byte* /*data*/, const Extent& extent) {

@@ -31,6 +31,7 @@ struct Part {
   Index rows;
   Plan plan;
   bool prepares;  ///< False if it has no shared inputs, or an earlier part prepares them.
+  bool gated;     ///< By the part before it, whose tasks therefore compute both.
   Index inputs;   ///< Their place in scratch.
   Grid grid;
   Index first_task;
@@ -66,6 +67,7 @@ class Slab {
   std::size_t add_run(std::size_t first) {
     std::array<Plan, kMostParts> plans;
     std::array<bool, kMostParts> empty;
+    std::array<bool, kMostParts> gated;
     std::array<int, kMostParts> form_of;  // Each Arithmetic has a form of prepared rows.
     std::array<bool, kForms> forms = {};
     std::size_t count = 0;
@@ -75,6 +77,9 @@ class Slab {
       const auto entry = problems_[first + count];
       const Problem& problem = *entry;
       if (count > 0 && !problem.shares_input) break;
+      // A pair stays in one run.
+      if (count == kMostParts - 1 && !problem.gated_by_previous) break;
+      gated[count] = problem.gated_by_previous;
       empty[count] = problem.empty();
       if (empty[count]) continue;
       plans[count] = make_plan(context_, problem, layout_.shared_bytes, layout_.workers);
@@ -105,7 +110,7 @@ class Slab {
         Index& place = places[form_of[i]];
         const bool prepares = plans[i].inputs == Inputs::shared && place < 0;
         if (prepares) place = std::exchange(used_, used_ + rows * form_bytes);
-        parts_[size_++] = {first + i, row, rows, plans[i], prepares, place, {}, 0};
+        parts_[size_++] = {first + i, row, rows, plans[i], prepares, gated[i], place, {}, 0};
       }
     }
     return count;
@@ -161,22 +166,31 @@ class Slab {
     Index tasks = 0;
     for (std::size_t i = 0; i < size_; ++i) {
       Part& part = parts_[i];
+      part.first_task = tasks;
+      if (part.gated) continue;
+      const bool pair = i + 1 < size_ && parts_[i + 1].gated;
+      if (pair && wanted > 1) costs[i] += costs[i + 1];
       const Index portion =
           wanted == 1
               ? 1
               : std::max<Index>(1, std::lround(costs[i] / total * static_cast<double>(wanted)));
       part.grid = make_grid(context_.tuning, *problems_[part.problem], part.plan, part.rows,
                             portion, layout_.workers);
-      part.first_task = std::exchange(tasks, tasks + part.grid.tasks());
+      // Of the two, one with weights has the lower limit on a task's rows.
+      if (pair) part.grid.rows = std::max(part.grid.rows, ceil_div(part.rows, kRowBlock));
+      tasks += part.grid.tasks();
     }
-    context_.run(tasks, wanted > 1, [this](Index task, int worker) { run_task(task, worker); });
+    context_.run(tasks, wanted > 1, [this](Index task, int worker) {
+      const Part* part = &part_of(task);
+      run_task(*part, part->grid, task - part->first_task, worker);
+      if (part + 1 < parts_.data() + size_ && part[1].gated)
+        run_task(part[1], part->grid, task - part->first_task, worker);
+    });
   }
 
-  void run_task(Index number, int worker) {
-    const Part& part = part_of(number);
+  void run_task(const Part& part, const Grid& grid, Index number, int worker) {
     const auto entry = problems_[part.problem];
     const Problem& problem = *entry;
-    const Grid& grid = part.grid;
     Task task = {context_.lane,
                  context_.tuning,
                  problem,
@@ -188,7 +202,7 @@ class Slab {
                  part.rows * kInputBytes,
                  scratch_ + layout_.shared_bytes + worker * layout_.worker_bytes,
                  worker_sizes(problem)};
-    if (grid.tasks() > 1) task.narrow(grid, number - part.first_task);
+    if (grid.tasks() > 1) task.narrow(grid, number);
     if (part.plan.inputs == Inputs::shared) {
       task.inputs = scratch_ + part.inputs + (task.window.row - part.row) * kInputBytes;
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 #include <utility>
 
 namespace samebit {
@@ -9,27 +10,6 @@ namespace {
 
 /// By its bits, since the calling thread may be treating subnormals as 0.
 bool is_zero(float value) { return Scalar::bits(value) << 1 == 0; }
-
-[[gnu::always_inline]] inline void describe_addend(const std::optional<ConstView>& view,
-                                                   const Name& name, const Shape& output,
-                                                   const BatchIndex& batch, Matrices& operand) {
-  if (!view) {
-    // Field by field, since g++ clears the whole with a string instruction that is slow to start.
-    operand.first = {};
-    operand.batch = {};
-    operand.low = operand.high = 0;
-    operand.element = 0;
-    operand.indirect = operand.used = false;
-    operand.storage = nullptr;
-    return;
-  }
-  describe_view(*view, name, batch, operand);
-  if ((view->rows != 1 && view->rows != output.rows) ||
-      (view->cols != 1 && view->cols != output.cols)) {
-    refuse(name, " is ", shape_of(*view), ", but must match the output's ", output,
-           ", or be 1 along an axis");
-  }
-}
 
 /// Completes a problem whose factors and output are in place.
 [[gnu::always_inline]] inline void describe_epilogue(const Epilogue& epilogue, const Shape& output,
@@ -41,9 +21,13 @@ bool is_zero(float value) { return Scalar::bits(value) << 1 == 0; }
   if (!epilogue.c && !is_zero(problem.beta)) {
     refuse(place.with("beta"), " is ", problem.beta, ", but there is no c");
   }
-  describe_addend(epilogue.bias, place.with("bias"), output, problem.batch, problem.bias);
-  describe_addend(epilogue.c, place.with("c"), output, problem.batch, problem.c);
-  describe_addend(epilogue.gate, place.with("gate"), output, problem.batch, problem.gate);
+  const auto describe = [&](const std::optional<ConstView>& view, const char* field)
+      __attribute__((always_inline)) {
+    return describe_repeating(view, place.with(field), problem.batch, output, "the output's");
+  };
+  new (&problem.bias) Matrices(describe(epilogue.bias, "bias"));
+  new (&problem.c) Matrices(describe(epilogue.c, "c"));
+  new (&problem.gate) Matrices(describe(epilogue.gate, "gate"));
   if (is_zero(problem.beta)) problem.c.used = false;
   if (is_zero(problem.alpha) || problem.k == 0) {
     problem.k = 0;
@@ -90,7 +74,7 @@ Problem describe_product(const ConstView& a, const ConstView& b, const View& d,
   problem.batch = batch_of(d);
   problem.weights = nullptr;
   problem.a_rows = problem.d_rows = nullptr;
-  problem.shares_input = problem.projects = false;
+  problem.shares_input = problem.gated_by_previous = problem.projects = false;
   problem.d_name = output.field;
   describe_view(d, output, problem.batch, problem.d);
   describe_view(a, output.with("a"), problem.batch, problem.a);
@@ -120,7 +104,7 @@ Problem describe_projection(const ConstView& x, const WeightMatrix& weights, con
   problem.d = describe_matrix(y, output);
   problem.a_rows = x_rows ? x_rows->data() : nullptr;
   problem.d_rows = y_rows ? y_rows->data() : nullptr;
-  problem.shares_input = false;
+  problem.shares_input = problem.gated_by_previous = false;
   problem.projects = true;
   problem.d_name = output.field;
   if (x.cols != problem.k) {
@@ -144,13 +128,24 @@ Problem describe_projection(const ConstView& x, const WeightMatrix& weights, con
   return problem;
 }
 
-bool same_rows(const Projection& one, const Projection& other) {
-  if (!one.x_rows || !other.x_rows) return !one.x_rows && !other.x_rows;
-  if (one.x_rows->size() != other.x_rows->size()) return false;
+bool same_rows(const std::optional<RowList>& one, const std::optional<RowList>& other) {
+  if (!one || !other) return !one && !other;
+  if (one->size() != other->size()) return false;
   // Every task asks again, so the cost must not grow with the lists.
   constexpr std::size_t kMostCompared = 4096;
-  return one.x_rows->data() == other.x_rows->data() ||
-         (one.x_rows->size() <= kMostCompared && std::ranges::equal(*one.x_rows, *other.x_rows));
+  return one->data() == other->data() ||
+         (one->size() <= kMostCompared && std::ranges::equal(*one, *other));
+}
+
+bool is_gated_by(const Projection& one, const Projection& previous) {
+  if (!one.epilogue.gate) return false;
+  const auto layout = [](const ConstView& view) {
+    return std::tuple(view.data, view.dtype, view.rows, view.cols, view.tensor,
+                      view.rows > 1 ? view.row_stride : 0, view.cols > 1 ? view.col_stride : 0);
+  };
+  return layout(*one.epilogue.gate) == layout(previous.y) && one.y.rows == previous.y.rows &&
+         one.y.cols == previous.y.cols && same_rows(one.x_rows, previous.x_rows) &&
+         same_rows(one.y_rows, previous.y_rows);
 }
 
 void simplify(Problem& problem) {

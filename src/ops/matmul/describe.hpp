@@ -14,8 +14,11 @@ Problem describe_projection(const ConstView& x, const WeightMatrix& weights, con
                             const Epilogue& epilogue, const std::optional<RowList>& x_rows,
                             const std::optional<RowList>& y_rows, const Name& output);
 
-/// Whether two projections plainly take the same rows of their input: long copies of a list do not.
-bool same_rows(const Projection& one, const Projection& other);
+/// Whether two lists plainly name the same rows: long copies of one do not.
+bool same_rows(const std::optional<RowList>& one, const std::optional<RowList>& other);
+
+/// Whether a projection's gate is, element for element, what the one before it writes.
+bool is_gated_by(const Projection& one, const Projection& previous);
 
 /// Restates a product of two views so that it runs faster. Each output keeps its bits.
 void simplify(Problem& problem);

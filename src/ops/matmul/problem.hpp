@@ -28,6 +28,8 @@ struct Problem {
   const Index* d_rows;  ///< If set, where the m result rows go.
   /// Its input rows are those of the problem before it in the call.
   bool shares_input;
+  /// Its gate is the output of that problem too, which must be computed first.
+  bool gated_by_previous;
   /// It comes from `linear`, whose `a` and `b` are called x and weights.
   bool projects;
   const char* d_name;
@@ -35,13 +37,15 @@ struct Problem {
   [[nodiscard]] bool empty() const { return m == 0 || n == 0 || !d.used; }
 
   [[nodiscard]] std::array<Operand, 6> operands() {
-    return {{{d_name, Role::output, &d, &batch, m, n, &d_rows},
+    const bool overwrites = gated_by_previous && is_same(d.first, gate.first);
+    return {{{d_name, overwrites ? Role::earlier_output : Role::output, &d, &batch, m, n, &d_rows},
              {projects ? "x" : "a", Role::input, &a, &batch, m, k, &a_rows, projects},
              {projects ? "weights" : "b", Role::input, &b, &batch, weights ? 1 : k,
               weights ? b.high : n},
              {"bias", Role::input, &bias, &batch, m, n, &d_rows},
              {"c", Role::input_or_output, &c, &batch, m, n, &d_rows},
-             {"gate", Role::input_or_output, &gate, &batch, m, n, &d_rows}}};
+             {"gate", gated_by_previous ? Role::earlier_output : Role::input_or_output, &gate,
+              &batch, m, n, &d_rows}}};
   }
 
   [[nodiscard]] Index items() const { return items_in(batch); }

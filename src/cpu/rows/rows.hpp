@@ -1,0 +1,12 @@
+#pragma once
+
+#include "cpu/threads/context.hpp"
+#include "ops/quantize/quantize.hpp"
+#include "ops/rows/rows.hpp"
+
+namespace samebit::cpu {
+
+void run(const Context& context, const RowOperation& op);
+void run(const Context& context, const Quantize& op);
+
+}  // namespace samebit::cpu
