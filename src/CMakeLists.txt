@@ -21,6 +21,11 @@ add_library(
   ops/rows/rotation.cpp
   ops/rows/rows.cpp
   cpu/attention/attend.cpp
+  cpu/attention/band.cpp
+  cpu/attention/layout.cpp
+  cpu/attention/mixing.cpp
+  cpu/attention/pages.cpp
+  cpu/attention/scores.cpp
   cpu/host_stream.cpp
   cpu/lanes/list.cpp
   cpu/matmul/chunks.cpp

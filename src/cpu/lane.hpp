@@ -107,6 +107,8 @@ struct Chunks {
   Index k_stride;
 };
 
+struct RowKernels;
+
 struct Tiles {
   /// As absmax, for one chunk that is padded with zeros to whole blocks.
   float (*absmax)(const float* x, int depth, float so_far);
@@ -120,6 +122,8 @@ struct Tiles {
   FormatKernels formats[kFormatCount];
   /// By type, for a plain matrix whose k is contiguous.
   const Family* transposing[3];
+  /// The kernels of cpu/rows/table.hpp.
+  const RowKernels& (*rows)();
 };
 
 struct Lane {

@@ -30,8 +30,13 @@ struct Tuning {
   /// If not 0, the rows from which weights are expanded, in place of the lane's own numbers.
   Index expanded_rows = 0;
 
+  /// The most queries whose scores attention keeps together.
+  Index band_rows = 96;
+
   // For prefetching.
 
+  /// How many keys ahead attention fetches a cache.
+  Index prefetched_keys = 64;
   /// The bytes that streams of weights fetch ahead, all together: enough to cover memory's latency.
   Index prefetch_lead = 8192;
   /// The largest strip that can be fetched whole while L2 still holds the one before.

@@ -1,5 +1,5 @@
-add_library(test_support STATIC support/array.cpp support/buffer.cpp support/lanes.cpp
-                                support/refusals.cpp support/stored.cpp)
+add_library(test_support STATIC support/array.cpp support/attention.cpp support/buffer.cpp
+                                support/lanes.cpp support/refusals.cpp support/stored.cpp)
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/bench)
 target_link_libraries(test_support PUBLIC samebit_objects GTest::gtest)
 
@@ -10,6 +10,7 @@ add_compile_options(-O0)
 samebit_add_tests(
   lane_tests
   SOURCES lanes/activations_test.cpp
+          lanes/attention_test.cpp
           lanes/batches_test.cpp
           lanes/casts_test.cpp
           lanes/check_values_test.cpp
@@ -17,18 +18,21 @@ samebit_add_tests(
           lanes/extents_test.cpp
           lanes/float_mode_test.cpp
           lanes/float_values_test.cpp
+          lanes/gated_test.cpp
           lanes/kernels_test.cpp
           lanes/linear_test.cpp
           lanes/matmul_test.cpp
           lanes/projections_test.cpp
           lanes/quantized_values_test.cpp
+          lanes/rows_test.cpp
           lanes/tuning_test.cpp
           lanes/weights_test.cpp
   LIBRARIES test_support)
 
 samebit_add_tests(
   api_tests
-  SOURCES api/any_overlap_test.cpp api/overlap_test.cpp api/product_errors_test.cpp
+  SOURCES api/accuracy_test.cpp api/any_overlap_test.cpp api/layer_errors_test.cpp
+          api/overlap_test.cpp api/product_errors_test.cpp
           api/runtime_test.cpp api/scratch_test.cpp api/weights_test.cpp
   LIBRARIES test_support)
 

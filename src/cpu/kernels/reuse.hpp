@@ -15,11 +15,12 @@ enum Parts : unsigned {
   kInterleave = 1 << 2,
   kContiguousTiles = 1 << 3,
   kTransposingTiles = 1 << 4,
+  kRowKernels = 1 << 5,
   /// All that takes no integer dot product.
-  kAllButDots = kWiden | kFinish | kInterleave | kContiguousTiles | kTransposingTiles,
+  kAllButDots = kWiden | kFinish | kInterleave | kContiguousTiles | kTransposingTiles | kRowKernels,
   /// The tiles that decode quantized weights as they go. They need the lesser lane's
   /// Dot::Corrections.
-  kDecodingTiles = 1 << 5,
+  kDecodingTiles = 1 << 6,
 };
 
 /// V only keeps these functions private to its file.
@@ -37,6 +38,8 @@ struct Reuse {
                          std::byte* packed) {
     Lesser->tiles->interleave(geometry, rows, stride, records, packed);
   }
+
+  static const RowKernels& rows() { return Lesser->tiles->rows(); }
 
   /// The lesser lane's tiles for a DType or a Format. Those narrower than a vector of V are always
   /// taken from here.

@@ -3,6 +3,7 @@
 
 #include <type_traits>
 
+#include "cpu/attention/kernels.hpp"
 #include "cpu/kernels/chunk_products.hpp"
 #include "cpu/kernels/finish.hpp"
 #include "cpu/kernels/float_tile.hpp"
@@ -10,6 +11,7 @@
 #include "cpu/kernels/quantized_tile.hpp"
 #include "cpu/kernels/reuse.hpp"
 #include "cpu/kernels/widen.hpp"
+#include "cpu/rows/kernels.hpp"
 #include "platform/features.hpp"
 
 namespace samebit::cpu {
@@ -141,13 +143,29 @@ struct Table {
     }
   }
 
+  static const RowKernels& rows() {
+    if constexpr (Lesser::has(kRowKernels)) {
+      return Lesser::rows();
+    } else {
+      static constexpr RowKernels kKernels = {
+          AlongRows<V>::map,       AlongRows<V>::add_products, AlongRows<V>::add_squares,
+          AlongRows<V>::normalize, AlongRows<V>::rotate,       AlongRows<V>::quantize,
+          Softmax<V>::greatest,    Softmax<V>::exponentials,   Softmax<V>::divide,
+          Attending<V>::score,     Attending<V>::measure,      Attending<V>::decode,
+          Attending<V>::mass,      Attending<V>::weigh,        Attending<V>::find_heavy,
+          Attending<V>::add_heavy, Attending<V>::add_gains,    Attending<V>::average};
+      return kKernels;
+    }
+  }
+
   static consteval Tiles tiles() {
     Tiles table = {absmax_of<V>,
                    round<V>,
                    interleave(),
                    multiply_chunks<V>,
                    {},
-                   {kTransposing<DType::f32>, kTransposing<DType::f16>, kTransposing<DType::bf16>}};
+                   {kTransposing<DType::f32>, kTransposing<DType::f16>, kTransposing<DType::bf16>},
+                   rows};
     for (int i = 0; i < kFormatCount; ++i) {
       visit_format(static_cast<Format>(i), [&]<Format Name, class F>(Row<Name, F>) {
         table.formats[i] = kernels_for<Name, F>();

@@ -10,6 +10,8 @@
 //                                panel, `a` may also be the address of one float.
 //   load_f16(p), load_bf16(p)    kWidth elements, widened
 //   load_bytes(p)                kWidth bytes, each in a word
+//   load_codes(p)                the same for signed bytes
+//   to_int(f)                    rounded to nearest even
 //   store_f16(p, f)              rounded to nearest even
 //   store_low_halves(p, u)       the low 16 bits of each word, which has no others
 //   transpose(p, stride, words)  words[j][i] = the jth of four words at p + i * stride
@@ -78,6 +80,12 @@ struct Vectors {
   SAMEBIT_INLINE static F from_bits(U value) { return as<F>(value); }
   SAMEBIT_INLINE static F to_float(I value) { return __builtin_convertvector(value, F); }
   SAMEBIT_INLINE static Index min(Index a, Index b) { return a < b ? a : b; }
+
+  /// Of each element, for vectors without a NaN.
+  template <class T>
+  SAMEBIT_INLINE static T max(T a, T b) {
+    return a > b ? a : b;
+  }
 
   /// Makes the compiler have `value` in a register here. g++ would reorder a tile's steps, and
   /// spill.

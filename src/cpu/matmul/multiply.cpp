@@ -17,8 +17,6 @@
 namespace samebit::cpu {
 namespace {
 
-/// The promise is under 8 MB for each worker.
-constexpr Index kWorkerBudget = 7'900'000;
 /// Prepared rows are read many times, so they should stay in the last-level cache.
 constexpr Index kMostShared = 12 << 20;
 /// Rough nanoseconds to prepare one chunk of one row.

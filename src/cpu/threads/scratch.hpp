@@ -4,9 +4,13 @@
 #include <cstddef>
 #include <memory>
 
+#include "core/matrix.hpp"
 #include "platform/memory.hpp"
 
 namespace samebit::cpu {
+
+/// The promise is under 8 MB for each worker.
+inline constexpr Index kWorkerBudget = 7'900'000;
 
 /// Working memory that calls borrow: one buffer for each call in progress, kept for the next.
 /// It takes no lock, so a fork at any moment leaves it usable.

@@ -89,6 +89,8 @@ Attention describe_attention(const ConstView& q, const CacheView& k, const Cache
   op.mask_scales = for_each_query(options.mask_scales, "mask_scales");
   op.slopes = for_each_query(options.slopes, "slopes");
   op.sinks = for_each_query(options.sinks, "sinks");
+  if (options.slopes && op.queries > kMostKeys)
+    refuse("there are ", op.queries, " queries, but slopes allow at most ", kMostKeys);
   if (options.mask_scales && !options.mask) refuse("mask_scales is given, but there is no mask");
 
   const platform::StandardFloatMode mode;

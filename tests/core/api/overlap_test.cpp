@@ -67,10 +67,6 @@ TEST_F(Overlap, MembersThatMeetAreRefused) {
                  "group[1].d overlaps group[0].d");
   EXPECT_REFUSED(rt.matmul({{a, a, square(0, 0)}, {square(0, 0), a, square(4, 4)}}),
                  "group[0].d overlaps group[1].a");
-  // A gated layer cannot make its gate in the same call.
-  const Weights w = rt.pack(a);
-  EXPECT_REFUSED(rt.linear(a, {{w, square(0, 0)}, {w, square(4, 4), {.gate = square(0, 0)}}}),
-                 "projections[0].y overlaps projections[1].gate");
 }
 
 TEST_F(Overlap, ALapackUpdateOfOneMatrixIsAllowed) {

@@ -28,6 +28,12 @@ struct Neon : Vectors<Neon, 4> {
   SAMEBIT_INLINE static U load_bytes(const void* p) {
     return shuffle(splat_word(p), numbers() + 0x80808000U);
   }
+  SAMEBIT_INLINE static I load_codes(const void* p) {
+    return as<I>(shuffle(splat_word(p), (numbers() << 24) + 0x00808080U)) >> 24;
+  }
+  SAMEBIT_INLINE static I to_int(F values) { return vcvtnq_s32_f32(values); }
+  using Vectors::max;
+  SAMEBIT_INLINE static F max(F a, F b) { return vmaxq_f32(a, b); }
   SAMEBIT_INLINE static void store_f16(void* p, F values) { store(p, vcvt_f16_f32(values)); }
   SAMEBIT_INLINE static void store_low_halves(void* p, U words) { store(p, vmovn_u32(words)); }
 

@@ -40,6 +40,13 @@ struct Avx2 : Vectors<Avx2, 8> {
   SAMEBIT_INLINE static U load_bytes(const void* p) {
     return as<U>(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(load<long long>(p))));
   }
+  SAMEBIT_INLINE static I load_codes(const void* p) {
+    return as<I>(_mm256_cvtepi8_epi32(_mm_cvtsi64_si128(load<long long>(p))));
+  }
+  SAMEBIT_INLINE static I to_int(F values) { return as<I>(_mm256_cvtps_epi32(values)); }
+  /// g++ would compare and blend.
+  using Vectors::max;
+  SAMEBIT_INLINE static F max(F a, F b) { return _mm256_max_ps(a, b); }
   SAMEBIT_INLINE static void store_f16(void* p, F values) {
     store(p, _mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
   }

@@ -48,6 +48,12 @@ struct Avx512 : Vectors<Avx512, 16> {
   SAMEBIT_INLINE static U load_bytes(const void* p) {
     return as<U>(_mm512_maskz_cvtepu8_epi32(kAll, load<__m128i>(p)));
   }
+  SAMEBIT_INLINE static I load_codes(const void* p) {
+    return as<I>(_mm512_maskz_cvtepi8_epi32(kAll, load<__m128i>(p)));
+  }
+  SAMEBIT_INLINE static I to_int(F values) { return as<I>(_mm512_maskz_cvtps_epi32(kAll, values)); }
+  using Vectors::max;
+  SAMEBIT_INLINE static F max(F a, F b) { return _mm512_maskz_max_ps(kAll, a, b); }
   SAMEBIT_INLINE static void store_f16(void* p, F values) {
     store(p, _mm512_maskz_cvtps_ph(kAll, values, _MM_FROUND_TO_NEAREST_INT));
   }

@@ -1,0 +1,81 @@
+// Some queries that see the same cache, and their scores for all of it.
+//
+// The steps come in the order that they are declared in. Several workers may share one step, each
+// with other pages or rows, and with `own` scratch.
+#pragma once
+
+#include <atomic>
+
+#include "cpu/attention/pages.hpp"
+
+namespace samebit::cpu {
+
+class Band {
+ public:
+  /// It must be at the start of a worker's scratch, where it keeps its work. This prepares the
+  /// queries, and finds the pages that one of them may see.
+  Band(const Context& context, const Attention& op, const AttentionLayout& layout, Index number);
+
+  [[nodiscard]] Index rows() const { return row_count_; }
+  /// Scores are kept only for these, side by side.
+  [[nodiscard]] Index pages() const { return page_count_; }
+
+  /// Finds the dot products and the sizes of some pages.
+  void score(Index first, Index end, std::byte* own);
+  /// Turns a row's dot products into weights.
+  void weigh(Index number, std::byte* own);
+  /// Adds up the weighted values of some pages. Unless `alone`, others may be adding too.
+  void mix(Index first, Index end, std::byte* own, bool alone);
+  void finish(Index number, std::byte* own) const;
+
+ private:
+  struct Row {
+    BatchIndex item;
+    Index query;
+    /// The scores that the causal and window rules leave it, counted through the band's pages.
+    Index begin;
+    Index end;
+    float gain;  ///< Its result is the sums over this, over `total`.
+    float total;
+  };
+
+  template <class T>
+  [[nodiscard]] static T* at(std::byte* scratch, Index offset) {
+    return reinterpret_cast<T*>(scratch + offset);
+  }
+  [[nodiscard]] float* scores(Index row) const { return scores_ + row * layout_.score_stride; }
+  [[nodiscard]] std::int32_t* sums(Index row) const { return sums_ + row * layout_.value_stride; }
+  [[nodiscard]] Page values(Index page, std::byte* own) const {
+    return {keys_, op_.v, keys_.v, pages_[page], own + layout_.gathered};
+  }
+
+  void prepare_query(Index number);
+  void find_pages();
+  void multiply_page(Index page, std::byte* own);
+  void multiply_strips(const Family& family, Tile& tile, Index page, Index cols, Index k,
+                       std::byte* own);
+  void measure_page(Index page, std::byte* own);
+  bool finish_scores(const Row& row, float* dots, std::byte* own) const;
+  void set_aside_heavy(Index number, Index begin, Index end, std::byte* own);
+  void mix_strips(const Family& family, Tile tile, Index begin, Index end, std::int32_t* to,
+                  std::byte* own);
+
+  const Lane& lane_;
+  const RowKernels& kernels_;
+  const Tuning& tuning_;
+  const Attention& op_;
+  const AttentionLayout& layout_;
+  Sequence keys_;
+  Index row_count_;
+  Index page_count_ = 0;
+  std::atomic<bool> has_bad_key_ = false;
+
+  std::byte* inputs_;    ///< Each chunk of the queries, as tiles take it.
+  std::int32_t* pages_;  ///< Their numbers in the sequence.
+  float* sizes_;
+  std::int32_t* sums_;
+  float* scores_;
+  std::array<Row, kBandRows> rows_;
+};
+
+}  // namespace samebit::cpu
