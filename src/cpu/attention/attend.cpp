@@ -34,7 +34,7 @@ void share_bands(const Context& context, const Attention& op, const AttentionLay
   };
   const bool tall = layout.rows > kTallest;
   context.run(count, tall,
-              [&](Index i, int) { new (own(i)) Band(context, op, layout, first + i); });
+              [&](Index i, int) { new (own(i)) Band(context, op, layout, first + i, {}); });
 
   // Two tasks for each worker, or more, and the same number for each.
   const Index cuts = 2 * context.workers / std::gcd<Index>(count, context.workers);
@@ -74,18 +74,27 @@ void run(const Context& context, const Attention& op, std::byte* scratch) {
   scratch += -reinterpret_cast<std::uintptr_t>(scratch) & 63;
   if (!context.lane.tiles) return run_reference(context, op, scratch, layout.bytes);
 
+  for (Index worker = 0; worker < context.workers; ++worker)
+    new (scratch + worker * layout.bytes + layout.measured) Band::Measured;
   const Index bands = layout.stacks * layout.bands;
   const double each = estimate(op, layout.rows);
   // Sharing a band takes three more steps.
   const bool shares = bands < 8 * Index{context.workers} && each > 4 * context.tuning.shared_work;
   const Index whole = bands - (shares ? bands % context.workers : 0);
-  context.for_each(whole, each * static_cast<double>(whole), [&](Index number, int worker) {
+  const Index tasks = std::min(whole, context.tasks_for(each * static_cast<double>(whole)));
+  context.run(tasks, true, [&](Index task, int worker) {
     std::byte* const own = scratch + worker * layout.bytes;
-    Band& band = *new (own) Band(context, op, layout, number);
-    band.score(0, band.pages(), own);
-    for (Index row = 0; row < band.rows(); ++row) band.weigh(row, own);
-    band.mix(0, band.pages(), own, true);
-    for (Index row = 0; row < band.rows(); ++row) band.finish(row, own);
+    Band::Measured& measured =
+        *std::launder(reinterpret_cast<Band::Measured*>(own + layout.measured));
+    for (Index number = share(whole, tasks, task); number < share(whole, tasks, task + 1);
+         ++number) {
+      Band& band = *new (own) Band(context, op, layout, number, measured);
+      band.score(0, band.pages(), own);
+      for (Index row = 0; row < band.rows(); ++row) band.weigh(row, own);
+      band.mix(0, band.pages(), own, true);
+      for (Index row = 0; row < band.rows(); ++row) band.finish(row, own);
+      measured = band.measured();
+    }
   });
   if (whole < bands) share_bands(context, op, layout, whole, bands - whole, scratch);
 }

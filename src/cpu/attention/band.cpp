@@ -17,13 +17,15 @@ BatchIndex first_item(const Attention& op, const AttentionLayout& layout, Index 
 
 }  // namespace
 
-Band::Band(const Context& context, const Attention& op, const AttentionLayout& layout, Index number)
+Band::Band(const Context& context, const Attention& op, const AttentionLayout& layout, Index number,
+           const Measured& before)
     : lane_(context.lane),
       kernels_(lane_.tiles->rows()),
       tuning_(context.tuning),
       op_(op),
       layout_(layout),
-      keys_(op, first_item(op, layout, number / layout.bands)) {
+      stack_(number / layout.bands),
+      keys_(op, first_item(op, layout, stack_)) {
   auto* const scratch = reinterpret_cast<std::byte*>(this);
   inputs_ = scratch + layout.inputs;
   pages_ = at<std::int32_t>(scratch, layout.pages);
@@ -34,16 +36,22 @@ Band::Band(const Context& context, const Attention& op, const AttentionLayout& l
   // The last queries come first, since they may see the most keys.
   const Index first = (layout.bands - 1 - number % layout.bands) * layout.rows;
   row_count_ = std::min(layout.rows, op.queries * layout.heads - first);
-  const BatchIndex item = first_item(op, layout, number / layout.bands);
+  const BatchIndex item = first_item(op, layout, stack_);
   for (Index i = 0; i < row_count_; ++i) {
     const Index query = (first + i) / layout.heads;
     const auto [begin, end] = keys_.range(query);
     rows_[i] = {item, query, begin, end, 1, 1};
     rows_[i].item[layout.head_axis] += (first + i) % layout.heads;
-    prepare_query(i);
+    // Heads lie far apart, so the hardware would not fetch them.
+    const std::byte* q = address(op.q.at(rows_[i].item), query, 0);
+    for (Index at = 0; at < op.k.depth * op.q.element; at += 64) __builtin_prefetch(q + at);
   }
-  find_pages();
+  find_pages(before.stack == stack_ ? before.pages : 0);
+  has_bad_key_ = measured_ > 0 && before.has_bad_key;
+  if (layout.bands == 1 && stack_ + 1 < layout.stacks && !op.key_rows.used)
+    next_cache_ = Sequence(op, first_item(op, layout, stack_ + 1)).k.data;
   std::fill_n(sums_, row_count_ * layout.value_stride, 0);
+  for (Index i = 0; i < row_count_; ++i) prepare_query(i);
 }
 
 void Band::prepare_query(Index number) {
@@ -60,7 +68,7 @@ void Band::prepare_query(Index number) {
   }
 }
 
-void Band::find_pages() {
+void Band::find_pages(Index measured) {
   const std::span<Row> rows(rows_.data(), row_count_);
   const bool masked = op_.mask.used || op_.visible.used;
   // The heads of a token often have one mask.
@@ -73,7 +81,9 @@ void Band::find_pages() {
       if (step && i > 0 && rows[i - 1].query == rows[i].query) continue;
       seen = !hides_all(op_, rows[i].item, rows[i].query, page * kPage, count);
     }
-    if (seen) pages_[page_count_++] = static_cast<std::int32_t>(page);
+    if (!seen) continue;
+    measured_ += measured_ == page_count_ && measured_ < measured && pages_[measured_] == page;
+    pages_[page_count_++] = static_cast<std::int32_t>(page);
   }
 
   const auto place_of = [&](Index key) {
@@ -131,6 +141,8 @@ bool Band::finish_scores(const Row& row, float* dots, std::byte* own) const {
 void Band::weigh(Index number, std::byte* own) {
   Row& row = rows_[number];
   float* const s = scores(number);
+  const std::byte* y = address(op_.y.at(row.item), row.query, 0);
+  for (Index at = 0; at < op_.v.depth * op_.y.element; at += 64) __builtin_prefetch(y + at, 1, 2);
   const float scale = finish_scores(row, s, own) ? 1 : op_.scale;
   const Index begin = row.begin / kPanel * kPanel;
   const Index end = round_up(row.end, kPanel);

@@ -12,9 +12,19 @@ namespace samebit::cpu {
 
 class Band {
  public:
+  /// What a band leaves in its scratch for the next, which spares it some work.
+  struct Measured {
+    Index stack = -1;
+    Index pages = 0;
+    bool has_bad_key = false;
+  };
+
   /// It must be at the start of a worker's scratch, where it keeps its work. This prepares the
   /// queries, and finds the pages that one of them may see.
-  Band(const Context& context, const Attention& op, const AttentionLayout& layout, Index number);
+  Band(const Context& context, const Attention& op, const AttentionLayout& layout, Index number,
+       const Measured& before);
+
+  [[nodiscard]] Measured measured() const { return {stack_, page_count_, has_bad_key_}; }
 
   [[nodiscard]] Index rows() const { return row_count_; }
   /// Scores are kept only for these, side by side.
@@ -50,24 +60,29 @@ class Band {
   }
 
   void prepare_query(Index number);
-  void find_pages();
-  void multiply_page(Index page, std::byte* own);
+  void find_pages(Index measured);
+  void multiply_page(const Page& keys, Index page, Lookahead lookahead, std::byte* own);
   void multiply_strips(const Family& family, Tile& tile, Index page, Index cols, Index k,
-                       std::byte* own);
-  void measure_page(Index page, std::byte* own);
+                       Lookahead& lookahead, std::byte* own);
+  void measure_page(const Page& found, Index page, LaterRows later, std::byte* own);
   bool finish_scores(const Row& row, float* dots, std::byte* own) const;
   void set_aside_heavy(Index number, Index begin, Index end, std::byte* own);
+  void mix_blocks(Index page, std::int32_t* to, std::uintptr_t later, std::byte* own);
   void mix_strips(const Family& family, Tile tile, Index begin, Index end, std::int32_t* to,
-                  std::byte* own);
+                  Lookahead lookahead, std::byte* own);
+  [[nodiscard]] LaterRows next_keys(Index page) const;
 
   const Lane& lane_;
   const RowKernels& kernels_;
   const Tuning& tuning_;
   const Attention& op_;
   const AttentionLayout& layout_;
+  Index stack_;
   Sequence keys_;
+  std::byte* next_cache_ = nullptr;  ///< The keys of the next stack, if its band is next.
   Index row_count_;
   Index page_count_ = 0;
+  Index measured_ = 0;  ///< The first pages, whose sizes are known already.
   std::atomic<bool> has_bad_key_ = false;
 
   std::byte* inputs_;    ///< Each chunk of the queries, as tiles take it.

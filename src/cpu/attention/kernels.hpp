@@ -34,17 +34,27 @@ struct Attending {
     });
   }
 
-  static bool measure(Stored kind, const Matrix& rows, Index count, Index depth, Index lead,
+  static bool measure(Stored kind, const Matrix& rows, Index count, Index depth, LaterRows later,
                       float* sizes) {
     // clang-format off
     switch (kind) {
-      case Stored::f32: return measure<Stored::f32>(rows, count, 4 * depth, lead, sizes);
-      case Stored::f16: return measure<Stored::f16>(rows, count, 2 * depth, lead, sizes);
-      case Stored::bf16: return measure<Stored::bf16>(rows, count, 2 * depth, lead, sizes);
-      case Stored::bytes: return measure<Stored::bytes>(rows, count, depth / kBlock * 34, lead, sizes);
-      default: return measure<Stored::nibbles>(rows, count, depth / kBlock * 18, lead, sizes);
+      case Stored::f32: return measure_floats<DType::f32>(rows, count, 4 * depth, later, sizes);
+      case Stored::f16: return measure_floats<DType::f16>(rows, count, 2 * depth, later, sizes);
+      case Stored::bf16: return measure_floats<DType::bf16>(rows, count, 2 * depth, later, sizes);
+      case Stored::bytes: return measure_blocks<Stored::bytes>(rows, count, depth, later, sizes);
+      default: return measure_blocks<Stored::nibbles>(rows, count, depth, later, sizes);
     }
     // clang-format on
+  }
+
+  static void mix_blocks(Stored kind, const Matrix& rows, Index count, Index depth,
+                         const Mixing& mixing) {
+    using Kernel = void (*)(Matrix, Index, Index, Mixing);
+    static constexpr Kernel kKernels[2][4] = {{mix<Stored::bytes, 1>, mix<Stored::bytes, 2>,
+                                               mix<Stored::bytes, 3>, mix<Stored::bytes, 4>},
+                                              {mix<Stored::nibbles, 1>, mix<Stored::nibbles, 2>,
+                                               mix<Stored::nibbles, 3>, mix<Stored::nibbles, 4>}};
+    kKernels[kind == Stored::nibbles][mixing.queries - 1](rows, count, depth, mixing);
   }
 
   static void decode(Stored kind, const Matrix& rows, Index count, Index depth, const Panels& to) {
@@ -139,61 +149,133 @@ struct Attending {
     return V::template as<I>(first < 16 ? bytes & 15 : bytes >> 4) - 8;
   }
 
-  /// Bits whose greatest, as integers, are those of the row's largest magnitude. For halves, they
-  /// are the upper 16.
-  template <Stored Kind>
-  SAMEBIT_INLINE static I magnitudes(const std::byte* row, Index bytes) {
-    I most = {};
-    if constexpr (Kind >= Stored::bytes) {
-      for (const std::byte* record = row; record < row + bytes; record += kRecordBytes<Kind>) {
-        I code = {};
-        SAMEBIT_UNROLL
-        for (int i = 0; i < kBlock; i += kWidth) {
-          const I codes = codes_of<Kind>(record, i);
-          code = V::max(code, codes < 0 ? -codes : codes);
-        }
-        most = V::max(most, V::template as<I>(V::to_float(code) * scale_of(record)) & INT32_MAX);
-      }
-      return most;
-    } else {
-      using Element = std::conditional_t<Kind == Stored::f32, I, typename V::I16>;
-      const auto magnitude = [&](Index at) SAMEBIT_INLINE_LAMBDA {
-        return V::template as<Element>(V::template load<I>(row + at) &
-                                       (Kind == Stored::f32 ? INT32_MAX : 0x7FFF7FFF));
-      };
-      Element found = magnitude(bytes - sizeof(I));  // It may overlap the one before.
-      _Pragma("GCC unroll 4") for (Index at = 0; at + Index{sizeof(I)} < bytes; at += sizeof(I)) {
-        found = V::max(found, magnitude(at));
-      }
-      if constexpr (Kind != Stored::f32)
-        found = V::max(found, V::template as<Element>(V::template as<U>(found) << 16));
-      return V::template as<I>(found);
-    }
+  SAMEBIT_INLINE static void fetch_row(LaterRows& later) {
+    for (Index at = 0; at < later.bytes; at += 64) V::template fetch<true>(later.first + at);
+    later.first += later.stride;
   }
 
-  template <Stored Kind>
-  static bool measure(const Matrix rows, Index count, Index bytes, Index lead, float* sizes) {
+  /// Stores `Count` sizes from their largest magnitudes, and returns whether one is bad.
+  template <int Count>
+  SAMEBIT_INLINE static bool store_sizes(F largest, float* sizes) {
+    const F zero = largest - largest;  // NOLINT(misc-redundant-expression)
+    const F size = zero == 0.0F ? V::max(largest, V::splat(kLeastSize)) : V::splat(kBadSize);
+    __builtin_memcpy(sizes, &size, 4 * Count);
+    return V::any(V::any_nan(zero, zero));
+  }
+
+  /// As integers, magnitudes keep their order and every NaN is above infinity.
+  template <DType T>
+  static bool measure_floats(const Matrix rows, Index count, Index bytes, LaterRows later,
+                             float* sizes) {
+    using Element = std::conditional_t<T == DType::f32, I, typename V::I16>;
     constexpr int kTogether = kWidth < 8 ? kWidth : 8;
-    auto bad = V::any_nan(F{}, F{});
+    bool bad = false;
     for (Index first = 0; first < ((count + kPanel - 1) & -kPanel); first += kTogether) {
+      const std::byte* starts[kTogether];
+      Element found[kTogether] = {};
+      SAMEBIT_UNROLL
+      for (int i = 0; i < kTogether; ++i)
+        starts[i] = rows.data + V::min(first + i, count - 1) * rows.row_stride;
+      for (Index next = 0; next < bytes; next += sizeof(I)) {
+        if (next < kTogether * Index{sizeof(I)}) fetch_row(later);
+        const Index at = V::min(next, bytes - Index{sizeof(I)});  // The last may overlap.
+        SAMEBIT_UNROLL
+        for (int i = 0; i < kTogether; ++i) {
+          const I size =
+              V::template load<I>(starts[i] + at) & (T == DType::f32 ? INT32_MAX : 0x7FFF7FFF);
+          found[i] = V::max(found[i], V::template as<Element>(size));
+        }
+      }
       I each[kTogether];
-      SAMEBIT_LOOP
+      SAMEBIT_UNROLL
       for (int i = 0; i < kTogether; ++i) {
-        const std::byte* row = rows.data + V::min(first + i, count - 1) * rows.row_stride;
-        for (Index at = 0; at < bytes; at += 64)
-          V::template fetch<true>(reinterpret_cast<std::uintptr_t>(row) + lead + at);
-        each[i] = magnitudes<Kind>(row, bytes);
+        if (i * Index{sizeof(I)} >= bytes) fetch_row(later);
+        const U words = V::template as<U>(found[i]);
+        each[i] = V::template as<I>(
+            T == DType::f32 ? found[i] : V::max(found[i], V::template as<Element>(words << 16)));
       }
       const U words[4] = {V::template as<U>(V::largest(each))};
-      F size = V::from_bits(words[0]);
-      if constexpr (Kind == Stored::f16) size = V::template element<DType::f16>(words, 1);
-      if constexpr (Kind == Stored::bf16) size = V::template element<DType::bf16>(words, 1);
-      const F difference = size - size;  // NOLINT(misc-redundant-expression)
-      bad |= V::any_nan(difference, difference);
-      size = difference == 0.0F ? V::max(size, V::splat(kLeastSize)) : V::splat(kBadSize);
-      __builtin_memcpy(sizes + first, &size, 4 * kTogether);
+      bad |= store_sizes<kTogether>(V::template element<T>(words, T != DType::f32), sizes + first);
     }
-    return V::any(bad);
+    return bad;
+  }
+
+  /// Each element of a vector is a different row.
+  template <Stored Kind>
+  static bool measure_blocks(const Matrix rows, Index count, Index depth, LaterRows later,
+                             float* sizes) {
+    using I8 = typename V::I8;
+    using U8 = typename V::U8;
+    bool bad = false;
+    for (Index first = 0; first < count; first += kWidth) {
+      const std::byte* record = rows.data + first * rows.row_stride;
+      for (int i = 0; i < kWidth; ++i) fetch_row(later);
+      I largest = {};
+      for (Index done = 0; done < depth; done += kBlock, record += kRecordBytes<Kind>) {
+        U8 code = {};
+        const auto take = [&](I8 codes)
+                              SAMEBIT_INLINE_LAMBDA { code = V::max(code, V::magnitudes(codes)); };
+        U words[4];
+        SAMEBIT_UNROLL
+        for (int at = 2; at < kRecordBytes<Kind>; at += 16) {
+          V::transpose(record + at, rows.row_stride, words);
+          SAMEBIT_UNROLL
+          for (int i = 0; i < 4; ++i) {
+            if (Kind == Stored::bytes) take(V::template as<I8>(words[i]));
+            for (int high = 0; Kind == Stored::nibbles && high < 2; ++high)
+              take(V::template as<I8>(V::nibbles(words[i], high)) - 8);
+          }
+        }
+        code = V::max(code, V::template as<U8>(V::template as<U>(code) >> 16));
+        code = V::max(code, V::template as<U8>(V::template as<U>(code) >> 8));
+        V::transpose(record, rows.row_stride, words);
+        const F size =
+            V::to_float(V::template as<I>(code) & 0xFF) * V::template element<DType::f16>(words, 0);
+        largest = V::max(largest, V::template as<I>(size) & INT32_MAX);
+      }
+      bad |= store_sizes<kWidth>(V::template as<F>(largest), sizes + first);
+    }
+    return bad;
+  }
+
+  template <Stored Kind, int R>
+  static void mix(const Matrix rows, Index count, Index depth, Mixing mixing) {
+    // Sixteen registers have room for the sums of a whole block, but not for four queries'.
+    constexpr int kCols = R < 4 || kWidth == kPanel ? kBlock : kPanel;
+    constexpr int kVectors = kCols / kWidth;
+    const Index step = mixing.later ? kRecordBytes<Kind> * kCols / kBlock : 0;
+    std::uintptr_t later =
+        mixing.later ? mixing.later : reinterpret_cast<std::uintptr_t>(rows.data);
+    for (Index block = 0; block * kBlock < depth; ++block) {
+      SAMEBIT_UNROLL
+      for (int first = 0; first < kBlock; first += kCols) {
+        F sums[R][kVectors];
+        SAMEBIT_UNROLL
+        for (int i = 0; i < R * kVectors; ++i)
+          sums[i / kVectors][i % kVectors] = V::splat(kSumStart);
+        const std::byte* record = rows.data + block * kRecordBytes<Kind>;
+        _Pragma("GCC unroll 2") for (Index j = 0; j < count; ++j, record += rows.row_stride) {
+          V::template fetch<false>(later += step);
+          const F scale = scale_of(record);
+          F weights[R];
+          SAMEBIT_UNROLL
+          for (int r = 0; r < R; ++r)
+            weights[r] = V::splat(mixing.weights[r * mixing.weight_stride + j]);
+          SAMEBIT_UNROLL
+          for (int c = 0; c < kVectors; ++c) {
+            const F values = V::to_float(codes_of<Kind>(record, first + c * kWidth)) * scale;
+            SAMEBIT_UNROLL
+            for (int r = 0; r < R; ++r) V::add_product(sums[r][c], weights[r], values);
+          }
+        }
+        SAMEBIT_UNROLL
+        for (int i = 0; i < R * kVectors; ++i) {
+          std::int32_t* to = mixing.sums + i / kVectors * mixing.sum_stride + block * kBlock +
+                             first + i % kVectors * kWidth;
+          V::store(to, V::template load<U>(to) + gain_in(sums[i / kVectors][i % kVectors]));
+        }
+      }
+    }
   }
 
   template <Stored Kind>

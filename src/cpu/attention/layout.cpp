@@ -20,14 +20,15 @@ AttentionLayout::AttentionLayout(const Context& context, const Attention& op) {
   const Index all_keys = round_up(op.keys, kPage) + kPanel;
   bytes = round_up(sizeof(Band), 64);
   const auto take = [&](Index size) { return std::exchange(bytes, bytes + round_up(size, 64)); };
+  measured = take(sizeof(Band::Measured));
   inputs = take(most_rows * ceil_div(op.k.depth, kChunk) * kInputBytes);
   pages = take(4 * all_keys / kPage);
   sizes = take(4 * all_keys);
   sums = take(4 * most_rows * value_stride);
   gathered = take(4 * kPage * round_up(std::max(op.k.depth, op.v.depth), kBlock));
   // Keys are staged a chunk at a time, and if they are quantized both packed and expanded.
-  staged = take(
-      std::max(4 * kChunk * std::min<Index>(value_stride, 512), 2 * kPage / kPanel * kPieceBytes));
+  staged = take(std::max(4 * kChunk * std::min<Index>(value_stride, 512),
+                         2 * kPage / kPanel * (kPieceBytes + 64)));
   parts = take(4 * std::max(most_rows * kPage, kTallest * value_stride));
   own_sums = take(4 * most_rows * value_stride);
   scores = take(std::clamp(kWorkerBudget - bytes, 4 * all_keys, 4 * all_keys * most_rows));

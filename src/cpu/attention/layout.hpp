@@ -31,8 +31,8 @@ struct AttentionLayout {
   // Each worker has this many bytes of scratch. They start with a Band, and then come these
   // offsets.
   Index bytes;
-  Index inputs, pages, sizes, sums, scores;  // Of the band that is kept there.
-  Index gathered, staged, parts, own_sums;   // For whichever band the worker is helping.
+  Index measured, inputs, pages, sizes, sums, scores;  // Of the band that is kept there.
+  Index gathered, staged, parts, own_sums;             // For whichever band the worker is helping.
 };
 
 }  // namespace samebit::cpu

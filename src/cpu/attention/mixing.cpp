@@ -22,18 +22,29 @@ void Band::mix(Index first, Index end, std::byte* own, bool alone) {
   const Index count = row_count_ * layout_.value_stride;
   if (!alone) std::fill_n(to, count, 0);
   const bool few = row_count_ <= tuning_.swept_rows;
-  const bool in_place = few && !op_.v.blocks && op_.v.depth % kPanel == 0 &&
+  const bool in_place = few && op_.v.depth % (op_.v.blocks ? kBlock : kPanel) == 0 &&
                         keys_.v.col_stride == op_.v.memory.element && !has_bad_key_;
   // Few rows go through the values a few times, so those should stay in L1.
   const Index together = few ? 1 : layout_.mixed_pages;
   for (Index page = first; page < end; page += together) {
     const Index stop = std::min(page + together, end);
     Tile tile = {};
+    // Few rows would leave memory idle, so they fetch the next keys. Many fetch their next values.
+    LaterRows later;
+    if (!keys_.list.data && !few)
+      later = later_rows(op_.v, keys_.v, (pages_[stop - 1] + 1) * kPage);
+    if (next_cache_ && few && alone) later = next_keys(page);
+    const Lookahead lookahead(later, (stop - page) * kPage,
+                              row_count_ * (stop - page) * kPage * op_.v.depth);
+    if (in_place && op_.v.blocks) {
+      mix_blocks(page, to, later.stride == later.bytes ? later.first : 0, own);
+      continue;
+    }
     if (in_place) {
       const Matrix rows = values(page, own).rows;
       tile.w = {rows.data, rows.row_stride, kPanel * rows.col_stride, 0, nullptr};
       mix_strips(*tiles.formats[static_cast<int>(rows.dtype)].direct, tile, page * kPage,
-                 stop * kPage, to, own);
+                 stop * kPage, to, lookahead, own);
       continue;
     }
     const Index panel = together * kPage * kPanel;
@@ -50,15 +61,35 @@ void Band::mix(Index first, Index end, std::byte* own, bool alone) {
     }
     tile.w = {own + layout_.staged, Index{kPanel} * 4, panel * 4, 0, nullptr};
     mix_strips(*tiles.formats[static_cast<int>(DType::f32)].direct, tile, page * kPage,
-               stop * kPage, to, own);
+               stop * kPage, to, lookahead, own);
   }
   for (Index i = 0; !alone && i < count; ++i)
     __atomic_fetch_add(sums_ + i, to[i], __ATOMIC_RELAXED);
 }
 
+LaterRows Band::next_keys(Index page) const {
+  Matrix next = keys_.k;
+  next.data = next_cache_;
+  return later_rows(op_.k, next, pages_[page] * kPage);
+}
+
+void Band::mix_blocks(Index page, std::int32_t* to, std::uintptr_t later, std::byte* own) {
+  constexpr Index kMost = 4;
+  const Page found = values(page, own);
+  for (Index row = 0; row < row_count_; row += kMost, later = 0) {
+    const Index count = std::min(kMost, row_count_ - row);
+    const Index first = std::max(page * kPage, rows_[row].begin);
+    const Index keys = std::min((page + 1) * kPage, rows_[row + count - 1].end) - first;
+    if (keys <= 0) continue;
+    kernels_.mix_blocks(found.kind, from(found.rows, first - page * kPage, 0), keys, op_.v.depth,
+                        {static_cast<int>(count), scores(row) + first, layout_.score_stride,
+                         to + row * layout_.value_stride, layout_.value_stride, later});
+  }
+}
+
 /// `tile` has the values of the keys from `begin` up to `end`, which are a chunk at most.
 void Band::mix_strips(const Family& family, Tile tile, Index begin, Index end, std::int32_t* to,
-                      std::byte* own) {
+                      Lookahead lookahead, std::byte* own) {
   const Index cols = round_up(op_.v.depth, kPanel);
   const Index stride = layout_.value_stride;
   const std::byte* const values = tile.w.data;
@@ -78,7 +109,7 @@ void Band::mix_strips(const Family& family, Tile tile, Index begin, Index end, s
       if (tile.depth <= 0) return;
       tile.x.data = reinterpret_cast<const std::byte*>(scores(row) + first);
       tile.w.data = values + (first - begin) * tile.w.stride + col / kPanel * tile.w.panel_stride;
-      tile.prefetch.address = reinterpret_cast<std::uintptr_t>(tile.x.data);
+      tile.prefetch = lookahead.take(tile, height, strip.width);
       kernel(tile);
       if (width == stride) return kernels_.add_gains(parts, to + row * stride, height * stride);
       for (Index i = 0; i < height; ++i)

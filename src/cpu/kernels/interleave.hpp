@@ -21,15 +21,28 @@ struct Interleave {
     }
   }
 
-  /// Eight 16-bit fields from each row.
+  /// Eight 16-bit fields from each row. Each 16 bytes of a vector are transposed apart.
   SAMEBIT_INLINE static void halves(const std::byte* rows, Index stride, std::byte* to) {
-    for (int col = 0; col < kPanel; col += V::kWidth) {
-      typename V::U four[4];
-      V::transpose(rows + col * stride, stride, four);
+    using N = typename V::Narrow;
+    using U = typename N::U;
+    SAMEBIT_UNROLL
+    for (int col = 0; col < kPanel; col += 2 * N::kWidth) {
+      U steps[3][8];
+      SAMEBIT_UNROLL
+      for (int i = 0; i < 8; ++i)
+        steps[0][i] = N::load_apart(rows + (col + i) * stride, 8 * stride);
+      SAMEBIT_UNROLL
+      for (int i = 0; i < 8; ++i)
+        steps[1][i] = N::template zip<2>(steps[0][i & 6], steps[0][i | 1], i & 1);
       SAMEBIT_UNROLL
       for (int i = 0; i < 8; ++i) {
-        V::store_low_halves(to + 2 * (i * kPanel + col), four[i / 2] >> i % 2 * 16 & 0xFFFF);
+        const int first = (i & 4) + (i >> 1 & 1);
+        steps[2][i] = N::template zip<4>(steps[1][first], steps[1][first + 2], i & 1);
       }
+      SAMEBIT_UNROLL
+      for (int i = 0; i < 8; ++i)
+        V::store(to + 2 * (i * kPanel + col),
+                 N::template zip<8>(steps[2][i / 2], steps[2][i / 2 + 4], i & 1));
     }
   }
 
@@ -48,21 +61,18 @@ struct Interleave {
     if (geometry.short_bytes == 0 && records * geometry.words >= 4) {
       return words(rows, stride, records * geometry.words, packed);
     }
-    for (int i = 0; i < records;) {
+    int i = 0;
+    for (; geometry.bytes == 2 && records - i >= 8; i += 8)
+      halves(rows + 2 * i, stride, packed + 2 * i * kPanel);
+    for (; i < records; ++i) {
       const std::byte* from = rows + i * geometry.bytes;
       std::byte* to = packed + i * geometry.bytes * kPanel;
-      if (geometry.bytes == 2 && records - i >= 8) {
-        halves(from, stride, to);
-        i += 8;
-        continue;
-      }
       for (int word = 0; geometry.words < 4 && word < geometry.words; ++word)
         field<4>(from + geometry.words_at + 4 * word, stride, to + 4 * word * kPanel);
       if (geometry.words >= 4) words(from + geometry.words_at, stride, geometry.words, to);
       to += geometry.words * 4 * kPanel;
       if (geometry.short_bytes == 1) field<1>(from + geometry.short_at, stride, to);
       if (geometry.short_bytes == 2) field<2>(from + geometry.short_at, stride, to);
-      ++i;
     }
   }
 };

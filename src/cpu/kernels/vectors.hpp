@@ -16,6 +16,9 @@
 //   store_low_halves(p, u)       the low 16 bits of each word, which has no others
 //   transpose(p, stride, words)  words[j][i] = the jth of four words at p + i * stride
 //   transpose_lines(p, stride, words)  four of those, 16 bytes apart, if a vector is a panel
+//   Narrow                       the operations, perhaps of a narrower vector, that have these two:
+//     load_apart(p, stride)        16 bytes from p + i * stride in the ith 16 of the vector
+//     zip<Bytes>(a, b, high)       elements of that size by turns, from half of each 16 bytes
 //   repeat(p)                    16 bytes in each 16 of the vector
 //   shuffle(table, indices)      bytes picked from within each 16
 //   sixteen_where(bytes, bits)   16 in each byte that has its bit of the word `bits`, or else 0
@@ -53,6 +56,7 @@ struct Vectors {
   using I = typename VectorOf<std::int32_t, 4 * Width>::Type;
   using U = typename VectorOf<std::uint32_t, 4 * Width>::Type;
   using I16 = typename VectorOf<std::int16_t, 4 * Width>::Type;
+  using I8 = typename VectorOf<std::int8_t, 4 * Width>::Type;
   using U8 = typename VectorOf<std::uint8_t, 4 * Width>::Type;
 
   template <class To, class From>
@@ -85,6 +89,12 @@ struct Vectors {
   template <class T>
   SAMEBIT_INLINE static T max(T a, T b) {
     return a > b ? a : b;
+  }
+
+  /// That of -128 is 128.
+  SAMEBIT_INLINE static U8 magnitudes(I8 codes) {
+    const U8 negated = -as<U8>(codes);
+    return negated < as<U8>(codes) ? negated : as<U8>(codes);
   }
 
   /// Makes the compiler have `value` in a register here. g++ would reorder a tile's steps, and

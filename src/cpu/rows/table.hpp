@@ -29,6 +29,22 @@ struct Scoring {
 /// The ways in which a cache's rows are stored: first the DTypes, then its two kinds of blocks.
 enum class Stored { f32, f16, bf16, bytes, nibbles };
 
+/// Rows for a kernel to prefetch, one for each of its own. They need not exist.
+struct LaterRows {
+  std::uintptr_t first = 0;
+  Index stride = 0;
+  Index bytes = 0;
+};
+
+struct Mixing {
+  int queries;
+  const float* weights;
+  Index weight_stride;
+  std::int32_t* sums;
+  Index sum_stride;
+  std::uintptr_t later;  ///< If not 0, as many bytes as the rows have are prefetched from here.
+};
+
 /// For code outside a lane's file.
 inline Stored stored_as(const FormatRow& blocks) {
   return blocks.geometry.words == kBlock / 4 ? Stored::bytes : Stored::nibbles;
@@ -70,12 +86,15 @@ struct RowKernels {
 
   void (*score)(const Scoring& scoring, float* dots, Index n);
   /// The size of each row, or kBadSize, to the end of a panel of them. Returns whether one is bad.
-  /// A row is contiguous, and is whole blocks, or 64 bytes or more of floats. It prefetches the
-  /// memory that is `lead` bytes on.
-  bool (*measure)(Stored kind, const Matrix& rows, Index count, Index depth, Index lead,
+  /// A row is contiguous. Those of floats have 64 bytes or more, and those of blocks come in whole
+  /// blocks and panels.
+  bool (*measure)(Stored kind, const Matrix& rows, Index count, Index depth, LaterRows later,
                   float* sizes);
   /// As Lane::widen, for rows of blocks. It writes whole blocks.
   void (*decode)(Stored kind, const Matrix& rows, Index count, Index depth, const Panels& to);
+  /// Adds the weighted values of up to a chunk of rows of whole blocks, for up to four queries.
+  void (*mix_blocks)(Stored kind, const Matrix& rows, Index count, Index depth,
+                     const Mixing& mixing);
   /// The sum, in units, of `e * size * scale`.
   Index (*mass)(const float* e, const float* sizes, float scale, Index n);
   /// Turns each `e` into its weight.

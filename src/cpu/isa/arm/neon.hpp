@@ -9,6 +9,7 @@ namespace samebit::cpu {
 namespace {  // Each lane that builds on these compiles a copy of its own, with its own flags.
 
 struct Neon : Vectors<Neon, 4> {
+  using Narrow = Neon;
   using FloatShapes = Shapes<8, 6, 2, 0, 6>;
   template <DType T>
   using TransposingShapes = Shapes<4, 0, 0, 0, 4>;
@@ -49,6 +50,19 @@ struct Neon : Vectors<Neon, 4> {
   }
 
   SAMEBIT_INLINE static U repeat(const void* p) { return load<U>(p); }
+  SAMEBIT_INLINE static U load_apart(const std::byte* p, Index /*stride*/) { return load<U>(p); }
+  template <int Bytes>
+  SAMEBIT_INLINE static U zip(U a, U b, bool high) {
+    if constexpr (Bytes == 2) {
+      return as<U>(high ? vzip2q_u16(as<uint16x8_t>(a), as<uint16x8_t>(b))
+                        : vzip1q_u16(as<uint16x8_t>(a), as<uint16x8_t>(b)));
+    } else if constexpr (Bytes == 4) {
+      return high ? vzip2q_u32(a, b) : vzip1q_u32(a, b);
+    } else {
+      return as<U>(high ? vzip2q_u64(as<uint64x2_t>(a), as<uint64x2_t>(b))
+                        : vzip1q_u64(as<uint64x2_t>(a), as<uint64x2_t>(b)));
+    }
+  }
   SAMEBIT_INLINE static U shuffle(U table, U indices) {
     return as<U>(vqtbl1q_u8(raw(table), raw(indices)));
   }

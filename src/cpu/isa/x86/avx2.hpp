@@ -12,6 +12,7 @@ namespace {  // Each lane that builds on these compiles a copy of its own, with 
 
 struct Avx2 : Vectors<Avx2, 8> {
   using Dot = PairDot<Avx2>;
+  using Narrow = Avx2;
 
   using FloatShapes = Shapes<8, 6, 2, 1, 6>;
   using Bf16Shapes = Shapes<8, 5, 2, 1, 5>;  // Widening takes a register.
@@ -74,6 +75,22 @@ struct Avx2 : Vectors<Avx2, 8> {
 
   SAMEBIT_INLINE static U repeat(const void* p) {
     return as<U>(_mm256_broadcastsi128_si256(load<__m128i>(p)));
+  }
+  /// A blend takes any vector unit, where an insert would take the one that shuffles most.
+  SAMEBIT_INLINE static U load_apart(const std::byte* p, Index stride) {
+    return as<U>(_mm256_blend_epi32(_mm256_castsi128_si256(load<__m128i>(p)),
+                                    raw(in_order(repeat(p + stride))), 0xF0));
+  }
+  template <int Bytes>
+  SAMEBIT_INLINE static U zip(U first, U second, bool high) {
+    const __m256i a = raw(first);
+    const __m256i b = raw(second);
+    if constexpr (Bytes == 2)
+      return as<U>(high ? _mm256_unpackhi_epi16(a, b) : _mm256_unpacklo_epi16(a, b));
+    if constexpr (Bytes == 4)
+      return as<U>(high ? _mm256_unpackhi_epi32(a, b) : _mm256_unpacklo_epi32(a, b));
+    if constexpr (Bytes == 8)
+      return as<U>(high ? _mm256_unpackhi_epi64(a, b) : _mm256_unpacklo_epi64(a, b));
   }
   SAMEBIT_INLINE static U shuffle(U table, U indices) {
     return as<U>(_mm256_shuffle_epi8(raw(table), raw(indices)));

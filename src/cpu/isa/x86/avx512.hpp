@@ -8,6 +8,7 @@ namespace {  // Each lane that builds on these compiles a copy of its own, with 
 
 struct Avx512 : Vectors<Avx512, 16> {
   using Dot = PairDot<Avx512>;
+  using Narrow = Avx2;
 
   using FloatShapes = Shapes<8, 8, 8, 6, 6>;
   using Bf16Shapes = FloatShapes;
