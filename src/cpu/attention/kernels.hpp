@@ -265,7 +265,7 @@ struct Attending {
           for (int c = 0; c < kVectors; ++c) {
             const F values = V::to_float(codes_of<Kind>(record, first + c * kWidth)) * scale;
             SAMEBIT_UNROLL
-            for (int r = 0; r < R; ++r) V::add_product(sums[r][c], weights[r], values);
+            for (int r = 0; r < R; ++r) sums[r][c] = V::fma(weights[r], values, sums[r][c]);
           }
         }
         SAMEBIT_UNROLL
