@@ -5,22 +5,31 @@ execute_process(
   OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
+# DLPack's makers ship its header in this package, which is only looked at and never imported.
+execute_process(
+  COMMAND ${Python_EXECUTABLE} -c
+          "from importlib.metadata import distribution as d; print(d('apache-tvm-ffi').locate_file(''))"
+  OUTPUT_VARIABLE packages
+  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+
 nanobind_add_module(
   samebit_python NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN samebit
-  src/array.cpp
+  src/arrays/array.cpp
+  src/arrays/dlpack.cpp
+  src/arrays/numpy.cpp
+  src/arrays/torch.cpp
   src/bind_runtime.cpp
   src/bind_tensor.cpp
-  src/call.cpp
-  src/dlpack.cpp
-  src/module.cpp
-  src/numpy.cpp
-  src/products.cpp
-  src/stack.cpp
-  src/streams.cpp
-  src/tensor.cpp
-  src/threads.cpp
-  src/torch.cpp
-  src/weights.cpp)
+  src/calls/call.cpp
+  src/calls/products.cpp
+  src/calls/stack.cpp
+  src/calls/streams.cpp
+  src/calls/tensor.cpp
+  src/calls/threads.cpp
+  src/calls/weights.cpp
+  src/module.cpp)
+target_include_directories(samebit_python PRIVATE src)
+target_include_directories(samebit_python SYSTEM PRIVATE ${packages}/tvm_ffi/include)
 target_link_libraries(samebit_python PRIVATE samebit::samebit Python::NumPy ${CMAKE_DL_LIBS})
 # nanobind's own sources are not held to this project's warnings.
 get_target_property(runtime samebit_python LINK_LIBRARIES)

@@ -5,9 +5,11 @@ A `Runtime` chooses the device, and makes each `Tensor` in its memory.
 `samebit.torch` converts PyTorch models, and imports PyTorch when it is first used.
 """
 
+import contextlib
 import importlib
 from typing import TYPE_CHECKING
 
+from . import _core
 from ._core import (
     Counters,
     Event,
@@ -36,6 +38,22 @@ __all__ = [
     "matmul",
     "pack",
 ]
+
+with contextlib.suppress(ImportError, AttributeError):  # It is optional, and 3.2 added register.
+    import threadpoolctl  # type: ignore[import-untyped]
+
+    class _Controller(threadpoolctl.LibController):  # type: ignore[misc]
+        user_api = "blas"
+        internal_api = "samebit"
+        filename_prefixes = ("_core.",)
+        check_symbols = ("samebit_python_module",)
+        get_num_threads = staticmethod(_core.default_threads)
+        set_num_threads = staticmethod(_core.limit_threads)
+
+        def get_version(self) -> str:
+            return __version__
+
+    threadpoolctl.register(_Controller)
 
 if TYPE_CHECKING:
     from . import torch as torch

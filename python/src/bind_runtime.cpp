@@ -5,9 +5,9 @@
 #include <string>
 
 #include "bind.hpp"
+#include "calls/streams.hpp"
+#include "calls/tensor.hpp"
 #include "docstrings.hpp"
-#include "streams.hpp"
-#include "tensor.hpp"
 
 namespace samebit::python {
 namespace {
@@ -191,9 +191,7 @@ void bind_runtime(nb::module_& module) {
            "lane"_a = nb::none(), "math"_a = "exact", nb::kw_only(), "stream"_a = nb::none())
       .def_prop_ro(
           "device", [](const Engine& self) { return self.runtime.device(); }, "The device's name.")
-      .def_prop_ro(
-          "threads", [](const Engine& self) { return self.runtime.threads(); },
-          "The most threads that one call uses.")
+      .def_prop_ro("threads", threads_of, "The most threads that one call uses.")
       .def_prop_ro(
           "lane", [](const Engine& self) { return self.runtime.lane(); }, "The lane's name.")
       .def_prop_ro(
@@ -234,6 +232,8 @@ void bind_runtime(nb::module_& module) {
   bind_tensors(type);
   bind_timeline(type);
   bind_lists(module);
+  module.def("default_threads", [] { return threads_of(engine_or_default(nullptr)); });
+  module.def("limit_threads", limit_threads);
 }
 
 }  // namespace samebit::python

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <string>
 
+#include "arrays/frameworks.hpp"
 #include "bind.hpp"
-#include "call.hpp"
+#include "calls/call.hpp"
 #include "docstrings.hpp"
-#include "frameworks.hpp"
 
 namespace samebit::python {
 namespace {

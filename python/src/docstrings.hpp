@@ -10,8 +10,9 @@ they lie. Vectors, stacks and broadcasting follow numpy.matmul; bias, c and gate
 broadcast to the result's shape. Giving c without beta means beta = 1.
 activation is "relu", "gelu", "gelu_tanh" or "silu".
 
-The result is an array of a's library and dtype, unless out or out_dtype says
-otherwise. out may be c or gate itself, and must share no other input's memory.
+The result is an array of a's library. Its dtype is that of a and b, or float32
+if they differ, unless out or out_dtype says otherwise. out may be c or gate
+itself, and must share no other input's memory.
 
 With no runtime, the first Tensor or CUDA array among the arguments decides
 where it runs, and otherwise it is the CPU.)";
@@ -19,23 +20,25 @@ where it runs, and otherwise it is the CPU.)";
 inline constexpr const char* kLinear =
     R"(Return activation(alpha * x @ weights.T + bias + beta * c) * gate.
 
-x is (..., k), weights is (n, k) and the result is (..., n). The keywords are
-matmul's. It runs on the weights' runtime unless another is given. With
-quantized weights, x is first rounded to int8.)";
+x is (..., k), weights is (n, k) and the result is (..., n), of x's dtype. The
+keywords are matmul's. It runs on the weights' runtime unless another is given.
+With quantized weights, x is first rounded to int8.)";
 
 inline constexpr const char* kPack = R"(Pack the matrix w, of shape (n, k), for linear.
 
-format is "f32", "f16", "bf16", "i8", "q8_0" or "q4_0"; None keeps w's dtype.
+format names a float type or a quantized format; None keeps w's dtype. A name
+that is not known gets an error that lists the choices.
+
 The result does not refer to w, which may be changed or freed. It lives on the
 runtime's device, or with no runtime on w's.)";
 
 inline constexpr const char* kFromGguf =
     R"(Pack weights that are already in a GGUF format, without loss.
 
-blocks is uint8 of shape (n, bytes per row), and format is a name such as
-"q4_k": a gguf.ReaderTensor's data and tensor_type serve as they are. With
-borrow, blocks is used where it lies and must not change: that gives the same
-bits and takes no memory, but is slower.)";
+blocks is uint8 of shape (n, bytes per row), and format is GGUF's name for it:
+a gguf.ReaderTensor's data and tensor_type serve as they are. With borrow,
+blocks is used where it lies and must not change: that gives the same bits and
+takes no memory, but is slower.)";
 
 inline constexpr const char* kWeights =
     R"(An immutable matrix for linear, made by pack or from_gguf.
@@ -49,9 +52,9 @@ inline constexpr const char* kRuntime = R"(A device with its threads and working
 
 device is "cpu", "cuda", "metal", one of several as in "cuda:1", or "auto" for a
 GPU if there is one. It defaults to lane's device, or else the CPU. threads
-defaults to $SAMEBIT_NUM_THREADS or the CPUs that the process may use, and lane
-to $SAMEBIT_LANE or the fastest that can run. With math="exact", none of these
-changes a result's bits. Threads may share it.
+defaults to $SAMEBIT_NUM_THREADS, $OMP_NUM_THREADS or the CPUs that the process
+may use, and lane to $SAMEBIT_LANE or the fastest that can run. With
+math="exact", none of these changes a result's bits. Threads may share it.
 
 stream is the caller's own: a torch.cuda.Stream, an object with __cuda_stream__,
 or the address of a cudaStream_t or MTL4CommandQueue that outlives the runtime.)";

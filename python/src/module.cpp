@@ -1,13 +1,15 @@
 // The names in samebit._core.
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
+#include <cfenv>
 #include <string>
 
+#include "arrays/frameworks.hpp"
 #include "bind.hpp"
+#include "calls/products.hpp"
 #include "docstrings.hpp"
-#include "frameworks.hpp"
-#include "products.hpp"
 #include "samebit/error.hpp"
 
 namespace samebit::python {
@@ -59,7 +61,10 @@ void bind_weights(nb::module_& module) {
       .def_prop_ro(
           "runtime", [](const Packed& self) { return self.engine; },
           "The runtime that linear uses for these weights.")
-      .def("dequantize", dequantize, nb::kw_only(), "out"_a = nb::none(), docs::kDequantize)
+      .def(
+          "dequantize",
+          [](const Packed& self, nb::handle out) { return dequantize(self, out, std::nullopt); },
+          nb::kw_only(), "out"_a = nb::none(), docs::kDequantize)
       .def("__repr__",
            [](nb::handle self) {
              return nb::str("Weights(shape={0.shape}, format={0.format!r}, nbytes={0.nbytes})")
@@ -68,14 +73,14 @@ void bind_weights(nb::module_& module) {
       .def("__getstate__",
            [](const Packed& self) {
              return nb::make_tuple(stored_blocks(self), samebit::name(self.weights.format()),
-                                   self.weights.k(), self.engine);
+                                   self.weights.k(), shared_like(self.engine));
            })
       .def("__setstate__",
            [](Packed* self, const nb::tuple& state) {
              const nb::object blocks = state[0];
-             new (self) Packed(from_blocks(
-                 blocks, parse_format(nb::cast<std::string_view>(state[1])),
-                 nb::cast<std::int64_t>(state[2]), false, nb::cast<const Engine*>(state[3])));
+             new (self) Packed(restore(blocks, nb::cast<std::string_view>(state[1]),
+                                       nb::cast<std::int64_t>(state[2]),
+                                       nb::cast<const Engine&>(state[3])));
            })
       .def("__deepcopy__", [](nb::object self, nb::handle /*memo*/) { return self; });
 
@@ -89,6 +94,31 @@ void bind_weights(nb::module_& module) {
       },
       "blocks"_a.none(), "format"_a, nb::kw_only(), "borrow"_a = false, "runtime"_a = nb::none(),
       docs::kFromGguf);
+}
+
+/// What only samebit.torch calls.
+void bind_for_torch(nb::module_& module) {
+  module.def("grouped_linear", grouped_linear);
+  module.def("stored_blocks", stored_blocks);
+  module.def("restore", restore);
+  module.def("dequantize_rows", [](const Packed& packed, const std::vector<std::int64_t>& rows,
+                                   nb::handle out) { return dequantize(packed, out, rows); });
+}
+
+/// Rounds a number to the nearest f32, whatever rounding and flushing the caller has set.
+float to_float(const char* argument, nb::handle number) {
+  if (PyFloat_CheckExact(number.ptr()) && PyFloat_AS_DOUBLE(number.ptr()) == 1) return 1;
+  std::fenv_t callers;
+  std::fegetenv(&callers);
+  std::fesetenv(FE_DFL_ENV);
+  // Being volatile keeps the conversion between the two changes of mode.
+  const volatile auto value = static_cast<float>(PyFloat_AsDouble(number.ptr()));
+  std::fesetenv(&callers);
+  if (PyErr_Occurred()) {
+    PyErr_Clear();
+    refuse(PyExc_TypeError, argument, " is ", nb::repr(number).c_str(), ", but must be a float");
+  }
+  return value;
 }
 
 nb::object checked_linear(nb::handle x, nb::handle weights, const Keywords& keywords,
@@ -106,11 +136,15 @@ void bind_product(nb::module_& module, const char* name, const char* first, cons
                   const char* doc) {
   module.def(
       name,
-      [](nb::handle left, nb::handle right, nb::handle out, nb::handle c, float alpha,
-         std::optional<float> beta, nb::handle bias, Name activation, nb::handle gate,
-         nb::handle out_dtype, const Engine* runtime) {
-        return product(left, right, {out, c, alpha, beta, bias, activation, gate, out_dtype},
-                       runtime);
+      [](nb::handle left, nb::handle right, nb::handle out, nb::handle c, nb::handle alpha,
+         nb::handle beta, nb::handle bias, Name activation, nb::handle gate, nb::handle out_dtype,
+         const Engine* runtime) {
+        const auto given_beta =
+            beta.is_none() ? std::nullopt : std::optional(to_float("beta", beta));
+        return product(
+            left, right,
+            {out, c, to_float("alpha", alpha), given_beta, bias, activation, gate, out_dtype},
+            runtime);
       },
       nb::arg(first).none(), nb::arg(second).none(), nb::kw_only(), "out"_a = nb::none(),
       "c"_a = nb::none(), "alpha"_a = 1.0, "beta"_a = nb::none(), "bias"_a = nb::none(),
@@ -120,6 +154,9 @@ void bind_product(nb::module_& module, const char* name, const char* first, cons
 
 }  // namespace
 }  // namespace samebit::python
+
+/// threadpoolctl tells this library from others that are called _core by this symbol.
+extern "C" NB_EXPORT void samebit_python_module() {}
 
 NB_MODULE(_core, module) {
   using namespace samebit::python;
@@ -134,4 +171,9 @@ NB_MODULE(_core, module) {
   bind_weights(module);
   bind_product<matmul>(module, "matmul", "a", "b", docs::kMatmul);
   bind_product<checked_linear>(module, "linear", "x", "weights", docs::kLinear);
+  bind_for_torch(module);
+  // Pickles name a class by its module, which must be one that never moves.
+  for (const char* name : {"Counters", "Event", "Runtime", "Tensor", "Weights"}) {
+    module.attr(name).attr("__module__") = "samebit";
+  }
 }

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "threads.hpp"
+#include "calls/threads.hpp"
 
 namespace samebit::python {
 

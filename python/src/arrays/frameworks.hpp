@@ -1,9 +1,11 @@
 // What Array needs from each array library. Only NumPy is ever imported.
 #pragma once
 
+#include <dlpack/dlpack.h>
+
 #include <optional>
 
-#include "array.hpp"
+#include "arrays/array.hpp"
 
 namespace samebit::python {
 
@@ -13,15 +15,13 @@ bool read_buffer(Array& array, Use use);
 bool read_torch(Array& array, Use use);
 bool read_dlpack(Array& array, Use use);
 
-/// DLPack's table of C functions, a shortcut past __dlpack__, which takes PyTorch microseconds. It
-/// cannot tell whether an array is read-only.
-struct Exchange;
-/// Null if the type has none.
-const Exchange* exchange_of(nb::handle type);
+/// A type's table of C functions, or null if it has none. It is a shortcut past __dlpack__, which
+/// takes PyTorch microseconds, but it cannot tell whether an array is read-only.
+const DLPackExchangeAPI* exchange_of(nb::handle type);
 /// Reads an array through `exchange`, or through __dlpack__ if that is null.
-void read_through(const Exchange* exchange, Array& array, Use use);
+void read_through(const DLPackExchangeAPI* exchange, Array& array, Use use);
 /// Gives `array`, which has its shape and item, new memory and an owner of `exchange`'s type.
-void allocate_through(const Exchange& exchange, Array& array);
+void allocate_through(const DLPackExchangeAPI& exchange, Array& array);
 
 void import_numpy();
 nb::object new_numpy(const Dims& shape, Item item);
@@ -45,7 +45,7 @@ struct Torch {
   nb::handle is_grad_enabled;
   nb::handle get_num_threads;
   nb::handle increment_version;
-  const Exchange* exchange;
+  const DLPackExchangeAPI* exchange;
 };
 
 /// Null until the program has imported PyTorch.

@@ -1,4 +1,4 @@
-#include "call.hpp"
+#include "calls/call.hpp"
 
 #include <algorithm>
 
@@ -29,6 +29,9 @@ Array output(nb::handle out, const Dims& shape) {
       refuse(PyExc_ValueError, "out repeats one element along axis ", axis);
     }
   }
+  if (array.overlaps_itself()) {
+    refuse(PyExc_ValueError, "the strides of out give two outputs the same element");
+  }
   if (!array.plain()) array.reallocate(false);
   return array;
 }
@@ -44,7 +47,9 @@ Call::Call(Array& a, Array& b, const Dims& shape, const Keywords& keywords, cons
       turn_(engine_for(given, arrays_)) {
   for (Array* array : arrays_) turn_.admit(*array);
   const bool typed = !keywords.out_dtype.is_none();
-  const Item item = typed ? parse_item("out_dtype", keywords.out_dtype) : a.item;
+  const Item item = typed                   ? parse_item("out_dtype", keywords.out_dtype)
+                    : b && b.item != a.item ? Item::f32
+                                            : a.item;
   if (!out_) {
     out_ = new_array(a, shape, item, engine());
     turn_.admit(out_);
@@ -59,7 +64,7 @@ Extent Call::extent(int back) const {
   return axis;
 }
 
-Stack Call::plan(int result_axes, int factor_axes, int inner) {
+Stack Call::plan(int result_axes, int factor_axes, int inner, const Array* borrowed) {
   Stack stack;
   for (int back = out_.shape.size() - 1; back >= result_axes && !empty(); --back) {
     Extent axis = extent(back);
@@ -70,15 +75,17 @@ Stack Call::plan(int result_axes, int factor_axes, int inner) {
   }
   stack.keep_inner(inner);
   // The library checks each position alone, so one could overwrite another's input unnoticed.
-  const auto is_near = [&](const Array* array) { return array != &out_ && out_.near(*array); };
-  if (stack.positions() > 1 && std::ranges::any_of(arrays_, is_near)) {
+  const auto is_near = [&](const Array* array) {
+    return array && array != &out_ && out_.near(*array);
+  };
+  if (stack.positions() > 1 && (std::ranges::any_of(arrays_, is_near) || is_near(borrowed))) {
     if (out_.on_gpu) {
       moved_out_ = std::make_unique<Array>(std::move(out_));
       out_ = new_resident(engine(), moved_out_->shape, moved_out_->item);
     } else {
       out_.reallocate(false);
     }
-    stack = plan(result_axes, factor_axes, inner);
+    stack = plan(result_axes, factor_axes, inner, borrowed);
   }
   return stack;
 }

@@ -4,11 +4,11 @@
 #include <optional>
 #include <string_view>
 
-#include "array.hpp"
+#include "arrays/array.hpp"
+#include "calls/stack.hpp"
+#include "calls/streams.hpp"
+#include "calls/tensor.hpp"
 #include "samebit/operations.hpp"
-#include "stack.hpp"
-#include "streams.hpp"
-#include "tensor.hpp"
 
 namespace samebit::python {
 
@@ -38,7 +38,9 @@ class Call {
 
   /// The stack, with `inner` inner axes, over all but the result's last `result_axes` and the
   /// factors' last `factor_axes`. It may move the output, so call it before extent() or view().
-  [[nodiscard]] Stack plan(int result_axes, int factor_axes, int inner);
+  /// `borrowed` is any other memory that the call reads.
+  [[nodiscard]] Stack plan(int result_axes, int factor_axes, int inner,
+                           const Array* borrowed = nullptr);
 
   /// An operand's matrix at `offsets`, as a batch along `batch`'s inner axes if that is given.
   [[nodiscard]] View view(Role role, const Steps& offsets, const Extent& rows, const Extent& cols,
@@ -48,10 +50,10 @@ class Call {
 
   /// Runs `body`, which writes the output, without the GIL. Returns the Python function's result.
   template <class Body>
-  [[nodiscard]] nb::object run(const Body& body) const {
+  [[nodiscard]] nb::object run(Team& team, const Body& body) const {
     turn_.run([&] {
       body();
-      if (moved_out_) copy(engine().runtime, out_, *moved_out_);
+      if (moved_out_) copy(team, out_, *moved_out_);
     });
     return finish();
   }

@@ -1,6 +1,7 @@
-#include "products.hpp"
+#include "calls/products.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <vector>
 
 namespace samebit::python {
@@ -63,9 +64,9 @@ nb::object matmul(nb::handle left, nb::handle right, const Keywords& keywords,
                    call.view(kOut, at, m, n, &stack), call.epilogue(at, m, n, &stack)};
   };
 
-  const Runtime& runtime = call.engine().runtime;
-  TorchTeam team(call.engine(), a);
-  return call.run([&] {
+  Team team(call.engine(), a);
+  const Runtime& runtime = team.runtime();
+  return call.run(team, [&] {
     if (stack.positions() == 1) {
       const Product one = product({});
       return runtime.matmul(one.a, one.b, one.d, one.epilogue, team.options());
@@ -95,19 +96,54 @@ nb::object linear(nb::handle rows, const Packed& packed, const Keywords& keyword
   const Engine& engine = given ? *given : engine_for(packed, x);
   Call call(x, none, shape, keywords, &engine);
 
-  const Stack stack = call.plan(1, 1, 1);
+  const Stack stack = call.plan(1, 1, 1, packed.borrowed.get());
   const Extent& m = call.empty() ? kNone : stack.inner(0);
   const Extent n = call.extent(0);
   const Extent k = {weights.k(), {step_of(x, 0)}};
 
-  TorchTeam team(engine, x);
-  return call.run([&] {
+  Team team(engine, x);
+  return call.run(team, [&] {
     for (std::int64_t position = 0; position < stack.positions(); ++position) {
       const Steps at = stack.offsets(position);
-      engine.runtime.linear(call.view(kA, at, m, k), weights, call.view(kOut, at, m, n),
+      team.runtime().linear(call.view(kA, at, m, k), weights, call.view(kOut, at, m, n),
                             call.epilogue(at, m, n), team.options());
     }
   });
+}
+
+nb::object grouped_linear(nb::handle rows, const std::vector<const Packed*>& experts,
+                          const std::vector<std::int64_t>& ends) {
+  Array x = input("x", rows);
+  if (x.shape.size() != 2 || experts.empty() || ends.size() != experts.size() || ends.front() < 0 ||
+      ends.back() > x.shape[0] || !std::ranges::is_sorted(ends)) {
+    refuse(PyExc_ValueError, "x has shape ", x.shape, " and there are ", ends.size(),
+           " offsets, but x must be a matrix, with an offset into its rows for each of the ",
+           experts.size(), " experts, in rising order");
+  }
+  const std::int64_t n = experts.front()->weights.n();
+  const Engine& engine = engine_for(*experts.front(), x);
+  Turn turn(engine);
+  turn.admit(x);
+  Array y = new_array(x, {x.shape[0], n}, x.item, engine);
+  turn.admit(y);
+
+  std::vector<std::int64_t> numbers(ends.back());
+  std::iota(numbers.begin(), numbers.end(), 0);
+  std::vector<Projection> projections;
+  for (std::size_t expert = 0; expert < experts.size(); ++expert) {
+    const std::int64_t first = expert == 0 ? 0 : ends[expert - 1];
+    const std::int64_t count = ends[expert] - first;
+    if (count == 0) continue;
+    projections.push_back({.weights = experts[expert]->weights,
+                           .y = y.view(first * n, count, n, n, 1),
+                           .x_rows = RowList(numbers).subspan(first, count)});
+  }
+  Team team(engine, x);
+  const View all = x.view(0, x.shape[0], x.shape[1], step_of(x, 1), step_of(x, 0));
+  if (!projections.empty()) {
+    turn.run([&] { team.runtime().linear(all, projections, team.options()); });
+  }
+  return deliver(y, x);
 }
 
 }  // namespace samebit::python

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "array.hpp"
+#include "arrays/array.hpp"
 #include "samebit/runtime.hpp"
 
 namespace samebit::python {
@@ -26,22 +26,32 @@ struct Engine {
 /// The engine that a `runtime` argument names: the default one if it is null.
 const Engine& engine_or_default(const Engine* given);
 
-/// Runs a call on PyTorch's OpenMP threads. Those spin between PyTorch's operators, so a second
-/// pool would have to take the cores from them at every layer.
-class TorchTeam final : public Executor {
+/// A samebit.Runtime with `engine`'s device, threads and math, of which the process has only one.
+nb::handle shared_like(const Engine& engine);
+
+/// The most threads that a call through `engine` may use now.
+int threads_of(const Engine& engine);
+/// Limits every runtime, as threadpoolctl asks. The default runtime's own number lifts the limit.
+void limit_threads(int count);
+
+/// The threads of one call. For a PyTorch tensor they are PyTorch's OpenMP threads: those spin
+/// between its operators, so a second pool would have to take the cores from them at every layer.
+class Team final : public Executor {
  public:
   /// Needs the GIL.
-  TorchTeam(const Engine& engine, const Array& array);
+  Team(const Engine& engine, const Array& array);
 
-  /// Names this team if `array` is a PyTorch tensor and the team suits the engine.
+  /// What to call: the engine's runtime, or its twin with a pool of the right size.
+  [[nodiscard]] const Runtime& runtime() const { return *runtime_; }
   [[nodiscard]] CallOptions options() { return {.executor = workers_ > 0 ? this : nullptr}; }
 
   [[nodiscard]] int max_workers() const override { return workers_; }
   void run(std::int64_t tasks, TaskBody body) override;
 
  private:
-  int threads_ = 0;
-  int workers_ = 0;
+  const Runtime* runtime_;
+  int torch_threads_ = 0;
+  int workers_ = 0;  ///< 0 if the runtime's pool does the work.
 };
 
 /// Call it once, when the module is imported.

@@ -1,11 +1,13 @@
-#include "array.hpp"
+#include "arrays/array.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <utility>
+#include <vector>
 
-#include "frameworks.hpp"
-#include "tensor.hpp"
+#include "arrays/frameworks.hpp"
+#include "calls/tensor.hpp"
 
 namespace samebit::python {
 namespace {
@@ -99,6 +101,37 @@ bool Array::contiguous() const {
     if (shape[axis] > 1 && strides[axis] != step) return empty();
   }
   return true;
+}
+
+bool Array::overlaps_itself() const {
+  if (contiguous()) return false;
+  std::vector<Axis> axes;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] > 1) axes.push_back({shape[axis], std::abs(strides[axis])});
+  }
+  std::ranges::sort(axes, {}, &Axis::stride);
+  // An axis that steps past all the finer ones adds no overlap, and slices have no other kind.
+  std::size_t tangled = 0;
+  std::int64_t span = size_of(item);
+  std::int64_t room = 1;
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    const bool steps_past = axes[axis].stride >= span;
+    span += axes[axis].stride * (axes[axis].count - 1);
+    if (steps_past) continue;
+    tangled = axis + 1;
+    room = span / size_of(item);
+  }
+  std::vector<std::int64_t> offsets = {0};
+  for (const Axis& axis : std::span(axes).first(tangled)) {
+    const std::int64_t finer = std::ssize(offsets);
+    if (axis.count > room / finer) return true;
+    for (std::int64_t i = finer; i < finer * axis.count; ++i) {
+      offsets.push_back(offsets[i - finer] + axis.stride);
+    }
+  }
+  std::ranges::sort(offsets);
+  const auto meet = [&](std::int64_t low, std::int64_t high) { return high - low < size_of(item); };
+  return std::ranges::adjacent_find(offsets, meet) != offsets.end();
 }
 
 bool Array::near(const Array& other) const {

@@ -1,7 +1,7 @@
-#include "tensor.hpp"
+#include "calls/tensor.hpp"
 
-#include "stack.hpp"
-#include "streams.hpp"
+#include "calls/stack.hpp"
+#include "calls/streams.hpp"
 
 namespace samebit::python {
 namespace {
@@ -87,7 +87,8 @@ Resident wrap_array(const Engine& engine, nb::handle object) {
   return {engine, tensor, array->data, array->shape, array->strides};
 }
 
-void copy(const Runtime& runtime, const Array& from, const Array& to) {
+void copy(Team& team, const Array& from, const Array& to) {
+  const Runtime& runtime = team.runtime();
   if (to.empty() || transfer(runtime, from, to)) return;
   const auto extent = [&](int back) {
     Extent axis = {back < to.shape.size() ? to.shape.last(back) : 1, {}};
@@ -109,7 +110,7 @@ void copy(const Runtime& runtime, const Array& from, const Array& to) {
                 cols.steps[role])
           .batched(axis(1), axis(2), axis(3));
     };
-    runtime.cast(view(from, kA), view(to, kOut));
+    runtime.cast(view(from, kA), view(to, kOut), team.options());
   }
 }
 
@@ -117,14 +118,15 @@ void assign(const Engine& engine, Array& from, Array& to) {
   Turn turn(engine);
   turn.admit(from);
   turn.admit(to);
+  Team team(engine, from);
   if (from.near(to)) {
     const Array between = new_resident(engine, to.shape, to.item);
     turn.run([&] {
-      copy(engine.runtime, from, between);
-      copy(engine.runtime, between, to);
+      copy(team, from, between);
+      copy(team, between, to);
     });
   } else {
-    turn.run([&] { copy(engine.runtime, from, to); });
+    turn.run([&] { copy(team, from, to); });
   }
   to.write_back();
 }

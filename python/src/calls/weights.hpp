@@ -4,13 +4,14 @@
 #include <optional>
 #include <string_view>
 
-#include "threads.hpp"
+#include "calls/threads.hpp"
 
 namespace samebit::python {
 
 struct Packed {
   Weights weights;
   Engine engine;
+  std::shared_ptr<const Array> borrowed = {};  ///< The caller's blocks, if they are used in place.
 };
 
 /// The weights' own runtime, or if nobody chose that, one on the stream of a CUDA `array`.
@@ -22,7 +23,11 @@ Packed pack(nb::handle w, std::optional<std::string_view> format, const Engine* 
 Packed from_blocks(nb::handle blocks, Format format, std::optional<std::int64_t> k, bool borrow,
                    const Engine* given);
 
-nb::object dequantize(const Packed& packed, nb::handle out);
+/// Weights from their pickled state, on the one runtime that is like the pickled one.
+Packed restore(nb::handle blocks, std::string_view format, std::int64_t k, const Engine& like);
+
+/// The values of the listed rows, or of all.
+nb::object dequantize(const Packed& packed, nb::handle out, std::optional<RowList> rows);
 
 /// The weights in stored form, as a NumPy array of bytes.
 nb::object stored_blocks(const Packed& packed);

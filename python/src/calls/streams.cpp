@@ -1,4 +1,4 @@
-#include "streams.hpp"
+#include "calls/streams.hpp"
 
 #include <algorithm>
 #include <map>

@@ -12,8 +12,8 @@
 #include <optional>
 #include <sstream>
 
+#include "arrays/unlocked.hpp"
 #include "samebit/tensor.hpp"
-#include "unlocked.hpp"
 
 namespace samebit::python {
 
@@ -107,6 +107,8 @@ struct Array {
   /// Whether the library can use it where it lies: aligned, and in this machine's byte order.
   [[nodiscard]] bool plain() const;
   [[nodiscard]] bool contiguous() const;
+  /// Whether two of its elements share a byte.
+  [[nodiscard]] bool overlaps_itself() const;
   /// Whether the two arrays' address ranges meet.
   [[nodiscard]] bool near(const Array& other) const;
 

@@ -1,7 +1,7 @@
-#include "weights.hpp"
+#include "calls/weights.hpp"
 
-#include "call.hpp"
-#include "frameworks.hpp"
+#include "arrays/frameworks.hpp"
+#include "calls/call.hpp"
 #include "samebit/error.hpp"
 
 namespace samebit::python {
@@ -42,9 +42,9 @@ Packed pack(nb::handle w, std::optional<std::string_view> format, const Engine* 
   const Engine& engine = engine_for(given, std::array{&source});
   Turn turn(engine);
   turn.admit(source);
-  TorchTeam team(engine, source);
+  Team team(engine, source);
   Weights weights;
-  turn.run([&] { weights = engine.runtime.pack(matrix_of(source), chosen, team.options()); });
+  turn.run([&] { weights = team.runtime().pack(matrix_of(source), chosen, team.options()); });
   return {weights, engine};
 }
 
@@ -72,23 +72,38 @@ Packed from_blocks(nb::handle blocks, Format format, std::optional<std::int64_t>
     source->relocate(false);
   }
   const Blocks stored = {{source->data, static_cast<std::size_t>(n * row)}, format, n, length};
-  if (borrow) return {engine.runtime.borrow(stored, source), engine};
-  TorchTeam team(engine, *source);
+  if (borrow) return {engine.runtime.borrow(stored, source), engine, source};
+  Team team(engine, *source);
   const Unlocked unlocked;
-  return {engine.runtime.pack(stored, team.options()), engine};
+  return {team.runtime().pack(stored, team.options()), engine};
 }
 
-nb::object dequantize(const Packed& packed, nb::handle out) {
-  const Dims shape = {packed.weights.n(), packed.weights.k()};
+Packed restore(nb::handle blocks, std::string_view format, std::int64_t k, const Engine& like) {
+  const auto& engine = nb::cast<const Engine&>(shared_like(like));
+  try {
+    return from_blocks(blocks, parse_format(format), k, false, &engine);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::invalid_argument) throw;
+  }
+  // A pickle may hold scales that are not finite, which the library refuses on their way in. So it
+  // borrows zeros, which still has it check their size, and they are filled before any use.
+  const nb::module_ numpy = nb::module_::import_("numpy");
+  const nb::object room = numpy.attr("zeros_like")(blocks, nb::arg("order") = "C");
+  const Packed packed = from_blocks(room, parse_format(format), k, true, &engine);
+  numpy.attr("copyto")(room, blocks);
+  return packed;
+}
+
+nb::object dequantize(const Packed& packed, nb::handle out, std::optional<RowList> rows) {
+  const Dims shape = {rows ? std::ssize(*rows) : packed.weights.n(), packed.weights.k()};
   nb::object result = out.is_none() ? new_numpy(shape, Item::f32) : nb::borrow(out);
   Array values = output(result, shape);
   const Engine& engine = engine_for(packed, values);
   Turn turn(engine);
   turn.admit(values);
-  TorchTeam team(engine, values);
-  turn.run([&] {
-    engine.runtime.dequantize(packed.weights, matrix_of(values), std::nullopt, team.options());
-  });
+  Team team(engine, values);
+  turn.run(
+      [&] { team.runtime().dequantize(packed.weights, matrix_of(values), rows, team.options()); });
   values.write_back();
   return result;
 }
@@ -98,10 +113,10 @@ nb::object stored_blocks(const Packed& packed) {
   const std::size_t row = row_bytes(weights.format(), weights.k());
   const Array blocks("blocks", new_numpy({weights.n(), static_cast<std::int64_t>(row)}, Item::byte),
                      Use::blocks);
-  {
-    const Unlocked unlocked;
-    packed.engine.runtime.read_rows(weights, 0, {blocks.data, weights.n() * row});
-  }
+  Team team(packed.engine, blocks);
+  without_gil([&] {
+    team.runtime().read_rows(weights, 0, {blocks.data, weights.n() * row}, team.options());
+  });
   return blocks.owner;
 }
 

@@ -1,7 +1,7 @@
 // samebit.Tensor, and the ways to make and copy one.
 #pragma once
 
-#include "threads.hpp"
+#include "calls/threads.hpp"
 
 namespace samebit::python {
 
@@ -26,7 +26,7 @@ Resident wrap_memory(const Engine& engine, const DeviceMemory& memory, const Dim
                      Item item);
 
 /// Copies between arrays of one shape, which a Turn has admitted. It needs no GIL.
-void copy(const Runtime& runtime, const Array& from, const Array& to);
+void copy(Team& team, const Array& from, const Array& to);
 /// The same as a call of its own, which needs the GIL.
 void assign(const Engine& engine, Array& from, Array& to);
 

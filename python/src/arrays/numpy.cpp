@@ -1,6 +1,6 @@
 // NumPy's arrays, through its C API: DLPack cannot describe its bfloat16, unaligned or
 // byte-swapped ones.
-#include "frameworks.hpp"
+#include "arrays/frameworks.hpp"
 
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
 #include <numpy/arrayobject.h>
@@ -23,6 +23,11 @@ std::optional<Item> item_of(const PyArray_Descr* dtype) {
     return Item::bf16;
   }
   return std::nullopt;
+}
+
+bool is_masked(nb::handle array) {
+  if (PyArray_CheckExact(array.ptr())) return false;
+  return nb::isinstance(array, nb::module_::import_("numpy.ma").attr("MaskedArray"));
 }
 
 /// Returns a new reference.
@@ -55,6 +60,10 @@ void import_numpy() {
 
 bool read_numpy(Array& array, Use use) {
   if (!PyArray_Check(array.owner.ptr())) return false;
+  if (is_masked(array.owner)) {
+    refuse(PyExc_TypeError, array.label, " is a masked array, but samebit has no masks; pass ",
+           array.label, use == Use::output ? ".data" : ".filled(0)", " if that is what you mean");
+  }
   auto* source = reinterpret_cast<PyArrayObject*>(array.owner.ptr());
   const auto item = item_of(PyArray_DESCR(source));
   if (!item) refuse_dtype(array, use, text_of(array.owner.attr("dtype")));

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "array.hpp"
+#include "arrays/array.hpp"
 
 namespace samebit::python {
 

@@ -1,8 +1,8 @@
 // What PyTorch's tensors need beyond DLPack.
 #include <algorithm>
 
-#include "frameworks.hpp"
-#include "streams.hpp"
+#include "arrays/frameworks.hpp"
+#include "calls/streams.hpp"
 
 namespace samebit::python {
 namespace {

@@ -1,47 +1,26 @@
 // Arrays of any library, through DLPack.
 #include <algorithm>
+#include <bit>
 #include <string>
 
-#include "frameworks.hpp"
-#include "streams.hpp"
+#include "arrays/frameworks.hpp"
+#include "calls/streams.hpp"
 
 namespace samebit::python {
 
-/// DLPack's DLManagedTensorVersioned.
-struct Managed {
-  std::uint32_t major;
-  std::uint32_t minor;
-  void* context;
-  void (*deleter)(Managed* self);
-  std::uint64_t flags;
-  nb::dlpack::dltensor tensor;
-};
-
-/// DLPack's DLPackExchangeAPI, as far as it is used.
-struct Exchange {
-  std::uint32_t major;
-  std::uint32_t minor;
-  const Exchange* older;
-  void* allocate;
-  void* lend;
-  int (*adopt)(Managed* tensor, void** object);
-  int (*describe)(void* object, nb::dlpack::dltensor* tensor);  ///< May be null.
-};
-
 namespace {
 
-using Code = nb::dlpack::dtype_code;
-
-nb::dlpack::dtype dlpack_dtype(Item item) {
-  const Code code = item == Item::bf16   ? Code::Bfloat
-                    : item == Item::byte ? Code::UInt
-                                         : Code::Float;
+DLDataType dlpack_dtype(Item item) {
+  const DLDataTypeCode code = item == Item::bf16   ? kDLBfloat
+                              : item == Item::byte ? kDLUInt
+                                                   : kDLFloat;
   return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(item)), 1};
 }
 
-Item item_of(const Array& array, Use use, nb::dlpack::dtype dtype) {
+Item item_of(const Array& array, Use use, DLDataType dtype) {
   for (const Item item : {Item::f32, Item::f16, Item::bf16, Item::byte}) {
-    if (dtype == dlpack_dtype(item)) return item;
+    const DLDataType known = dlpack_dtype(item);
+    if (dtype.code == known.code && dtype.bits == known.bits && dtype.lanes == 1) return item;
   }
   if (nb::hasattr(array.owner, "dtype")) {
     refuse_dtype(array, use, text_of(array.owner.attr("dtype")));
@@ -52,13 +31,13 @@ Item item_of(const Array& array, Use use, nb::dlpack::dtype dtype) {
       (dtype.code < names.size() ? names[dtype.code] : "other") + std::to_string(dtype.bits));
 }
 
-void describe(Array& array, Use use, const nb::dlpack::dltensor& tensor) {
+void describe(Array& array, Use use, const DLTensor& tensor) {
   const int device = tensor.device.device_type;
-  if (device == nb::device::cuda::value) {
+  if (device == kDLCUDA) {
     array.on_gpu = true;
     array.cuda_device = tensor.device.device_id;
     array.cuda_stream = stream_at(kLegacyStream);  // As source_of() asks.
-  } else if (device != nb::device::cpu::value && device != nb::device::cuda_host::value) {
+  } else if (device != kDLCPU && device != kDLCUDAHost) {
     refuse(PyExc_ValueError, array.label, " is on DLPack's device type ", device,
            ", but must be on the CPU or CUDA; copy it there first");
   }
@@ -109,9 +88,9 @@ void lease(Array& array, Use use) {
   const auto& lent = array.lease;
   describe(array, use,
            {lent.data_handle(),
-            {lent.device_type(), lent.device_id()},
+            {static_cast<DLDeviceType>(lent.device_type()), lent.device_id()},
             static_cast<int>(lent.ndim()),
-            lent.dtype(),
+            std::bit_cast<DLDataType>(lent.dtype()),
             const_cast<std::int64_t*>(lent.shape_ptr()),
             const_cast<std::int64_t*>(lent.stride_ptr()),
             lent.byte_offset()});
@@ -124,23 +103,28 @@ nb::object importer_of(const Array& like) {
 
 }  // namespace
 
-const Exchange* exchange_of(nb::handle type) {
+const DLPackExchangeAPI* exchange_of(nb::handle type) {
   constexpr const char* kName = "dlpack_exchange_api";
   const nb::object capsule = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
   if (!PyCapsule_IsValid(capsule.ptr(), kName)) return nullptr;
-  const auto* table = static_cast<const Exchange*>(PyCapsule_GetPointer(capsule.ptr(), kName));
-  while (table && table->major != 1) table = table->older;
-  return table && table->describe ? table : nullptr;
+  const auto* header =
+      static_cast<const DLPackExchangeAPIHeader*>(PyCapsule_GetPointer(capsule.ptr(), kName));
+  while (header && header->version.major != DLPACK_MAJOR_VERSION) header = header->prev_api;
+  const auto* table = reinterpret_cast<const DLPackExchangeAPI*>(header);
+  return table && table->dltensor_from_py_object_no_sync ? table : nullptr;
 }
 
-void read_through(const Exchange* exchange, Array& array, Use use) {
+void read_through(const DLPackExchangeAPI* exchange, Array& array, Use use) {
   if (!exchange) return lease(array, use);
-  nb::dlpack::dltensor tensor;
-  if (exchange->describe(array.owner.ptr(), &tensor) != 0) throw nb::python_error();
+  DLTensor tensor;
+  if (exchange->dltensor_from_py_object_no_sync(array.owner.ptr(), &tensor) != 0) {
+    throw nb::python_error();
+  }
   describe(array, use, tensor);
 }
 
-void allocate_through(const Exchange& exchange, Array& array) {
+void allocate_through(const DLPackExchangeAPI& exchange, Array& array) {
+  using Managed = DLManagedTensorVersioned;
   // One block holds the description, its shape and strides, and then the elements.
   constexpr std::size_t kAlignment = 64;
   const int axes = array.shape.size();
@@ -154,15 +138,16 @@ void allocate_through(const Exchange& exchange, Array& array) {
   auto* shape = reinterpret_cast<std::int64_t*>(block + sizeof(Managed));
   std::int64_t* strides = std::ranges::copy(array.shape, shape).out;
   for (int axis = 0; axis < axes; ++axis) strides[axis] = array.step(axis);
-  auto* managed = new (block) Managed{
-      nb::dlpack::major_version,
-      nb::dlpack::minor_version,
-      nullptr,
-      [](Managed* self) { ::operator delete(self); },
-      0,
-      {array.data, {nb::device::cpu::value, 0}, axes, dlpack_dtype(array.item), shape, strides, 0}};
+  auto* managed = new (block)
+      Managed{{DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION},
+              nullptr,
+              [](Managed* self) { ::operator delete(self); },
+              0,
+              {array.data, {kDLCPU, 0}, axes, dlpack_dtype(array.item), shape, strides, 0}};
   void* object = nullptr;
-  if (exchange.adopt(managed, &object) != 0) throw nb::python_error();
+  if (exchange.managed_tensor_to_py_object_no_sync(managed, &object) != 0) {
+    throw nb::python_error();
+  }
   array.owner = nb::steal(static_cast<PyObject*>(object));
 }
 
@@ -180,8 +165,9 @@ nb::object producer_of(const Array& array, int device_type, int device_id) {
   std::ranges::copy(array.shape, shape.begin());
   Dims steps;
   for (int axis = 0; axis < array.shape.size(); ++axis) steps.push_back(array.step(axis));
-  return nb::ndarray<nb::array_api>(array.data, array.shape.size(), shape.data(), array.owner,
-                                    steps.begin(), dlpack_dtype(array.item), device_type, device_id)
+  return nb::ndarray<nb::array_api>(
+             array.data, array.shape.size(), shape.data(), array.owner, steps.begin(),
+             std::bit_cast<nb::dlpack::dtype>(dlpack_dtype(array.item)), device_type, device_id)
       .cast();
 }
 

@@ -1,4 +1,4 @@
-#include "stack.hpp"
+#include "calls/stack.hpp"
 
 #include <algorithm>
 #include <functional>
