@@ -39,6 +39,11 @@ __all__ = [
     "pack",
 ]
 
+
+class _Unlimited(int):
+    """The default number of threads, as threadpoolctl reads it and later sets it to end a limit."""
+
+
 with contextlib.suppress(ImportError, AttributeError):  # It is optional, and 3.2 added register.
     import threadpoolctl  # type: ignore[import-untyped]
 
@@ -47,8 +52,12 @@ with contextlib.suppress(ImportError, AttributeError):  # It is optional, and 3.
         internal_api = "samebit"
         filename_prefixes = ("_core.",)
         check_symbols = ("samebit_python_module",)
-        get_num_threads = staticmethod(_core.default_threads)
-        set_num_threads = staticmethod(_core.limit_threads)
+
+        def get_num_threads(self) -> int:
+            return _core.thread_limit() or _Unlimited(_core.default_threads())
+
+        def set_num_threads(self, count: int) -> None:
+            _core.limit_threads(0 if isinstance(count, _Unlimited) else count)
 
         def get_version(self) -> str:
             return __version__

@@ -232,7 +232,8 @@ void bind_runtime(nb::module_& module) {
   bind_tensors(type);
   bind_timeline(type);
   bind_lists(module);
-  module.def("default_threads", [] { return threads_of(engine_or_default(nullptr)); });
+  module.def("default_threads", [] { return engine_or_default(nullptr).runtime.threads(); });
+  module.def("thread_limit", thread_limit);
   module.def("limit_threads", limit_threads);
 }
 

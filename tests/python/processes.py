@@ -27,3 +27,8 @@ def peak_bytes():
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     # On Linux, ru_maxrss starts from the parent's.
     return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
+
+
+def resident_bytes():
+    listed = subprocess.check_output(["ps", "-o", "rss=", "-p", str(os.getpid())])
+    return int(listed) * 1024

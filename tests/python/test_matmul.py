@@ -38,7 +38,7 @@ def product_shapes(min_side):
 def test_follows_numpy_in_any_layout(data, shapes):
     a, b = (data.draw(laid_out(shape)) for shape in shapes.input_shapes)
     result = samebit.matmul(a, b)
-    assert result.dtype == a.dtype
+    assert result.dtype == (a.dtype if a.dtype == b.dtype else np.float32)
     assert type(result) is type(a.astype("f4") @ b.astype("f4")) or result.shape == ()
     assert_product(result, a, b)
     assert_same(result, samebit.matmul(a.copy(), b.copy()))

@@ -112,3 +112,35 @@ def test_blocks_that_do_not_fit():
 def test_runtimes_that_cannot_open(options, error, message):
     with pytest.raises(error, match=message):
         samebit.Runtime(**options)
+
+
+def test_a_masked_array_is_refused_wherever_an_array_is_taken():
+    square, runtime = random(4, 4), samebit.Runtime()
+    masked, weights, tensor = (
+        np.ma.masked_less(square, 0),
+        samebit.pack(square),
+        runtime.tensor(square),
+    )
+    calls = [
+        lambda: samebit.matmul(masked, square),
+        lambda: samebit.matmul(square, masked),
+        lambda: samebit.linear(masked, weights),
+        lambda: samebit.pack(masked),
+        lambda: samebit.from_gguf(masked, "f32"),
+        lambda: weights.dequantize(out=masked),
+        lambda: runtime.tensor(masked),
+        lambda: runtime.wrap(masked),
+        lambda: tensor.write(masked),
+        lambda: tensor.read(out=masked),
+    ]
+    for name in "bias", "c", "gate", "out":
+        calls.append(lambda name=name: samebit.matmul(square, square, **{name: masked}))
+    for call in calls:
+        with pytest.raises(TypeError, match="is a masked array"):
+            call()
+
+
+def test_alpha_and_beta_must_be_numbers():
+    for name in "alpha", "beta":
+        with pytest.raises(TypeError, match=f"{name} is '2', but must be a float"):
+            samebit.matmul(A, B, c=random(3, 5), **{name: "2"})

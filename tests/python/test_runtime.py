@@ -1,12 +1,15 @@
 """Runtimes, threads, and what the package says about itself."""
 
 import ast
+import ctypes
+import platform
 import runpy
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pytest
 import samebit
 from arrays import assert_same, random
@@ -123,3 +126,43 @@ def test_every_public_name_has_a_type_and_a_docstring():
             members = {member for member in vars(value) if not member.startswith("_")}
             assert members == {node.name for node in typed[name].body if node.name[0] != "_"}
             assert all(getattr(value, member).__doc__.endswith(".") for member in members)
+
+
+@pytest.mark.skipif(not Path("/proc").is_dir(), reason="counting threads needs /proc")
+@pytest.mark.parametrize("limit", [1, 2])
+def test_threadpoolctl_limits_every_call(limit):
+    code = f"""
+        import os, numpy as np, samebit, threadpoolctl
+        a, before = np.ones((600, 600), np.float32), len(os.listdir("/proc/self/task"))
+        runtime = samebit.Runtime(threads=6)
+        pools = threadpoolctl.ThreadpoolController().select(internal_api="samebit")
+        def work():
+            samebit.linear(samebit.matmul(a, a), samebit.pack(a, "q8_0", runtime=runtime))
+            runtime.tensor(a, "f16").read(out=a)
+            (ours,) = pools.info()
+            started = len(os.listdir("/proc/self/task")) - before
+            print(ours["num_threads"], runtime.threads, started + 1)
+        with pools.limit(limits={limit}):
+            work()
+        work()
+    """
+    during, after = run_python(code, SAMEBIT_NUM_THREADS="4", OPENBLAS_NUM_THREADS="1").splitlines()
+    assert during.split() == [str(limit)] * 3
+    assert after.split()[:2] == ["4", "6"] and int(after.split()[2]) > 4
+
+
+@pytest.mark.skipif(platform.system() != "Linux", reason="it sets the mode through glibc")
+def test_alpha_and_beta_ignore_the_callers_rounding():
+    one = np.ones((1, 1), np.float32)
+    downward = {"x86_64": 0x400, "aarch64": 0x800000}[platform.machine()]
+    libm = ctypes.CDLL("libm.so.6")
+    assert libm.fesetround(downward) == 0
+    try:
+        results = (
+            samebit.matmul(one, one, alpha=0.1),
+            samebit.matmul(one, one, alpha=0, beta=0.1, c=one),
+        )
+        assert libm.fegetround() == downward
+    finally:
+        libm.fesetround(0)
+    assert results == (np.float32(0.1), np.float32(0.1))

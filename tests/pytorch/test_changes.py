@@ -5,10 +5,11 @@ import io
 
 import networks
 import pytest
+import samebit
 import torch
 import transformers
 from networks import TOKENS
-from samebit.torch import convert
+from samebit.torch import LeftAloneWarning, Linear, convert, report
 from torch import nn
 
 X = torch.randn(5, 64)
@@ -45,7 +46,7 @@ def test_state_dicts_that_do_not_fit():
     state = model.state_dict()
     with pytest.raises(RuntimeError, match=r"size mismatch for 0\.weight"):
         model.load_state_dict(state | {"0.weight": state["0.weight"].T})
-    with pytest.raises(RuntimeError, match=r"0\.weight cannot be packed.*finite"):
+    with pytest.raises(RuntimeError, match=r"0\.weight.*finite"):
         model.load_state_dict(state | {"0.weight": state["0.weight"] / 0})
     del state["2.weight"]
     assert model.load_state_dict(state, strict=False) == (["2.weight"], [])
@@ -86,41 +87,20 @@ def test_later_layers_can_be_trained():
     assert model[2].weight.grad.any()
 
 
-@pytest.mark.parametrize(
-    "edit",
-    [
-        lambda w: w.mul_(2),
-        lambda w: w.data.copy_(torch.ones(96, 64)),
-        lambda w: w.data.T[3].zero_(),
-        lambda w: w.__setitem__(0, 1.0),
-        lambda w: w.chunk(2)[1].add_(1),
-        lambda w: setattr(w, "data", torch.ones(96, 64)),
-        lambda w: w.requires_grad_(),
-        lambda w: torch.add(w, 1, out=w),
-        lambda w: torch._foreach_mul_([w], 2),
-        nn.init.xavier_uniform_,
-    ],
-)
-@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
-def test_a_packed_weight_cannot_be_edited(edit, mode):
-    model = convert(networks.mlp())
-    with mode(), pytest.raises(RuntimeError, match="cannot be trained or changed in place"):
-        edit(model[0].weight)
-
-
 def test_an_assigned_weight_is_followed():
     layer, weight = convert(nn.Linear(64, 3, bias=False)), nn.Parameter(torch.randn(7, 64))
     layer.weight = weight
     torch.testing.assert_close(layer(X), X @ weight.T)
     weight.data *= 2
     torch.testing.assert_close(layer(X), X @ weight.T)
-    with pytest.raises(TypeError, match="only a 2-D Parameter"):
+    with pytest.raises(TypeError, match="Parameter"):
         layer.weight = torch.ones(7, 64)
 
 
 def step(model):
     model[0].weight.grad = torch.ones(80, 64)
     torch.optim.SGD(model.parameters(), lr=0.5).step()
+    torch.optim.AdamW(model.parameters(), lr=0.1, fused=True).step()
 
 
 @pytest.mark.parametrize(
@@ -131,6 +111,7 @@ def step(model):
         lambda model: model[0].weight.data[70].zero_(),
         lambda model: setattr(model[0].weight, "data", torch.randn(80, 64)),
         lambda model: model[0].load_state_dict({"weight": torch.randn(80, 64)}),
+        lambda model: model[0].weight.detach().numpy().__imul__(2),
         lambda model: model[0].half(),
         lambda model: model.bfloat16(),
     ],
@@ -149,6 +130,39 @@ def test_a_tied_weight_is_never_stale(edit, format, mode):
         assert not torch.equal(model(TOKENS), before)
 
 
+@pytest.mark.parametrize("format", [None, "f16", "q4_0"])
+@torch.no_grad()
+def test_a_tied_embedding_keeps_its_exact_values(format):
+    plain = networks.tied()
+    model = convert(copy.deepcopy(plain), format)
+    assert model[0].weight is model[1].weight
+    assert torch.equal(model[0](TOKENS), plain[0](TOKENS))
+    assert torch.equal(model.state_dict()["1.weight"], plain[1].weight)
+    expected = samebit.linear(plain[0](TOKENS), samebit.pack(plain[1].weight, format))
+    assert torch.equal(model(TOKENS), expected)
+    with pytest.raises(IndexError):
+        model[0](torch.tensor([80]))
+
+
+@torch.no_grad()
+def test_layers_that_share_a_weight_each_have_their_own_way():
+    plain = nn.Linear(64, 32, bias=False)
+    values = plain.weight.detach()
+    layers = [
+        Linear(plain.weight, None, "q4_0", tied=True),
+        Linear(plain.weight, None, "q8_0", tied=True),
+        Linear(plain.weight, None, "q8_0", tied=True, transposed=True),
+    ]
+    for _ in range(2):
+        torch.testing.assert_close(plain(X), X @ values.T)
+        assert torch.equal(layers[0](X), samebit.linear(X, samebit.pack(values, "q4_0")))
+        assert torch.equal(layers[1](X), samebit.linear(X, samebit.pack(values, "q8_0")))
+        assert torch.equal(
+            layers[2](X[:, :32]), samebit.linear(X[:, :32], samebit.pack(values.T, "q8_0"))
+        )
+        values.normal_()
+
+
 def test_resizing_a_tied_vocabulary():
     model = convert(networks.gpt2())
     model.resize_token_embeddings(120, mean_resizing=False)
@@ -162,6 +176,32 @@ def test_changing_the_dtype_or_device():
     assert (model[0].weight.dtype, model[0].weights.format) == (torch.bfloat16, "bf16")
     assert torch.equal(model(X.bfloat16()), convert(plain.bfloat16())(X.bfloat16()))
     assert convert(networks.mlp(), "q8_0").half().cpu()[0].weights.format == "q8_0"
-    for where in torch.float64, "meta":
-        with pytest.raises(RuntimeError, match="cannot become"):
-            model.to(where)
+
+
+@pytest.mark.parametrize("make", [networks.mlp, networks.tied])
+@pytest.mark.parametrize("format", ["q8_0", "f32"])
+def test_a_format_that_was_given_outlasts_the_dtype(make, format):
+    model = convert(make(), format)
+    x = X if make is networks.mlp else TOKENS
+    kept = model(x)  # Its graph holds the weights.
+    before = model[-1].weights.dequantize()
+    assert model.to("cpu").float()(x).equal(kept)
+    model.bfloat16()
+    assert (model[-1].weight.dtype, model[-1].weights.format) == (torch.bfloat16, format)
+    # A tied weight is the embedding's too, so it is rounded.
+    assert (model[-1].weights.dequantize() == before).all() == (make is networks.mlp)
+
+
+@pytest.mark.parametrize("make", [networks.mlp, networks.tied])
+def test_pytorch_runs_what_samebit_cannot(make):
+    plain, x = make(), X if make is networks.mlp else TOKENS
+    model = convert(copy.deepcopy(plain))
+    expected = model(x)
+    with pytest.warns(LeftAloneWarning, match="float64"):
+        model.double()
+    wide = x.double() if x is X else x
+    assert torch.equal(model(wide), plain.double()(wide))
+    assert not report(model).converted and "float64" in str(report(model))
+    assert torch.equal(model.float()(x), expected) and not report(model).left_alone
+    with pytest.warns(LeftAloneWarning, match="meta"):
+        assert model.to("meta")(x.to("meta")).shape == expected.shape

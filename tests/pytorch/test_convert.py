@@ -66,22 +66,24 @@ def test_a_weights_values_can_be_read(mode):
     layer = nn.Linear(64, 8)
     weight = convert(layer).weight
     with mode():
-        assert torch.equal(nn.functional.linear(X, weight, layer.bias), layer(X))
+        assert torch.equal(nn.functional.linear(X, weight, layer.bias), convert(layer)(X))
         assert torch.equal(weight.T[3:].float() * 2, layer.weight.T[3:] * 2)
         assert torch.equal(weight.to(torch.float16), layer.weight.half())
         assert torch.equal(copy.deepcopy(weight), layer.weight)
         assert weight.tolist() == weight.data.numpy().tolist() == layer.weight.tolist()
         assert torch.equal(samebit.matmul(X, weight.clone().T), samebit.matmul(X, layer.weight.T))
-    with pytest.raises(TypeError, match="no memory of its own; pass a dense copy"):
-        samebit.pack(weight)
+    assert torch.equal(torch.from_numpy(samebit.pack(weight).dequantize()), layer.weight)
+    # This one function cannot be told of a subclass.
+    with pytest.raises(RuntimeError, match=r"pass weight\.clone\(\)"):
+        torch.utils.dlpack.to_dlpack(weight)
 
 
 @torch.no_grad()
-def test_pytorchs_own_transformer_layer():
+def test_pytorchs_own_transformer_layer(monkeypatch):
     original = nn.TransformerEncoderLayer(64, 4, 128, batch_first=True).eval()
-    with pytest.warns(LeftAloneWarning, match=r"self_attn\.out_proj"):
-        model = convert(copy.deepcopy(original))
-    model.linear1._values = None  # Its fused path would unpack the weights.
+    model = convert(copy.deepcopy(original))
+    assert list(report(model).converted) == ["self_attn.out_proj", "linear1", "linear2"]
+    networks.forbid_unpacking(monkeypatch)  # As its fused path would.
     torch.testing.assert_close(model(X), original(X))
 
 
@@ -111,7 +113,7 @@ def test_one_layer_in_two_places_with_its_hooks():
     hook = layer.register_forward_hook(lambda *call: call[2] * 0)
     layer.note = "kept"
     model = convert(nn.Sequential(layer, nn.ReLU(), layer).eval())
-    assert type(model[0]) is Linear and model[0] is model[2]
+    assert isinstance(layer, Linear) and model[0] is model[2] is layer
     assert model[0].note == "kept" and not model[0].training and not model(X).any()
     hook.remove()
     assert model(X).any()
@@ -122,15 +124,15 @@ def test_skip():
     assert list(report(model).converted) == [f"model.layers.1.self_attn.{x}_proj" for x in "qkvo"]
     assert set(report(model).left_alone.values()) == {"skip names it"}
     assert "4 layers converted to q4_0" in str(report(model))
-    with pytest.warns(LeftAloneWarning, match="o_proj: it is already q4_0"):
-        convert(model, "q8_0", skip="lm_head")
+    convert(model, "q8_0", skip="lm_head")
+    assert list(report(model).converted.values()).count("q4_0") == 4
     assert list(report(model).left_alone) == ["lm_head"]
 
 
 def test_what_is_left_alone_is_reported():
     class Scaled(nn.Linear):
         def forward(self, x):
-            return 2 * super().forward(x)
+            return nn.functional.linear(x, 2 * self.weight)
 
     layers = {name: nn.Linear(32, 32) for name in ("plain", "patched", "infinite", "one", "other")}
     layers["patched"].forward = torch.relu
@@ -148,6 +150,49 @@ def test_what_is_left_alone_is_reported():
     words |= {"subclass": "Scaled", "wide": "float64", "elsewhere": "meta", "normed": "computed"}
     assert reasons.keys() == words.keys()
     assert all(words[name] in reasons[name] and model[name] is layers[name] for name in words)
+    assert report(convert(model, "q8_0")).left_alone == reasons  # With no second warning.
+
+
+def test_a_subclass_that_only_multiplies_is_converted(monkeypatch):
+    class Doubled(nn.Linear):
+        def forward(self, x):
+            self.calls += 1
+            return 2 * (x @ self.weight.T + self.bias)
+
+    layer = Doubled(64, 8)
+    layer.calls = 0
+    expected = 2 * (samebit.linear(X, samebit.pack(layer.weight, "q8_0")) + layer.bias)
+    assert report(convert(nn.Sequential(layer), "q8_0")).converted == {"0": "q8_0"}
+    networks.forbid_unpacking(monkeypatch)
+    assert torch.equal(layer(X), expected) and layer.calls == 1
+
+
+def test_every_large_weight_is_named():
+    model = nn.Sequential(nn.Embedding(300, 256), nn.Conv1d(256, 256, 3), nn.Embedding(9, 9))
+    model.table = nn.Parameter(torch.zeros(300, 300))
+    assert report(convert(model)).left_alone.keys() == {"table", "0.weight", "1.weight"}
+
+
+@torch.no_grad()
+def test_a_layer_or_weight_that_is_also_held_in_a_list():
+    model, new = networks.mlp(), networks.mlp()
+    model.steps, model.matrices = list(model), {"last": [model[2].weight]}
+    convert(model).load_state_dict(new.state_dict())
+    assert torch.equal(model.steps[0](X), convert(new[0])(X))
+    assert torch.equal(model.matrices["last"][0], new[2].weight)
+
+
+def test_a_tied_weight_is_one_copy():
+    grown = run_python("""
+        import torch, samebit.torch
+        from processes import resident_bytes
+        model = torch.nn.Sequential(torch.nn.Embedding(16384, 1024), torch.nn.Linear(1, 1, False))
+        model[1].weight = model[0].weight
+        before = resident_bytes()
+        samebit.torch.convert(model)
+        print((resident_bytes() - before) / (16384 * 1024 * 4))
+    """)
+    assert float(grown) < 0.5
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Converted models under torch.compile and torch.export."""
 
 import gc
+import io
 
 import networks
 import pytest
@@ -61,13 +62,47 @@ def test_one_graph_serves_many_layers_and_reads_weights():
     assert len(graphs) == 1
 
 
-@torch.no_grad()
-def test_an_exported_graph_lives_as_long_as_its_model():
-    model = convert(networks.mlp())
-    graph = torch.export.export(model, (X,)).module()
-    assert torch.equal(graph(X * 2), model(X * 2))
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.enable_grad])
+def test_an_exported_graph_has_its_own_hold_on_the_weights(strict, mode):
+    model = convert(networks.mlp(), "q8_0")
+    with mode():
+        program, expected = torch.export.export(model, (X,), strict=strict), model(X * 2)
+    assert torch.equal(program.run_decompositions().module()(X * 2), expected)
     del model
     torch.compiler.reset()
     gc.collect()
-    with pytest.raises(RuntimeError, match="samebit layer that is gone"):
-        graph(X)
+    assert torch.equal(program.module()(X * 2), expected)
+
+
+@torch.no_grad()
+def test_an_exported_graph_can_be_saved():
+    model, file = convert(networks.mlp(), "q8_0"), io.BytesIO()
+    torch.export.save(torch.export.export(model, (X,)), file)
+    file.seek(0)
+    assert torch.equal(torch.export.load(file).module()(X), model(X))
+
+
+@torch.no_grad()
+def test_a_write_inside_a_compiled_function():
+    def halve_between(layer, x):
+        before = layer(x)
+        layer.weight.div_(2)
+        layer.weight[3] = 1
+        return before, layer(x)
+
+    plain = nn.Linear(64, 8)
+    layer, compiled = convert(plain), torch.compile(halve_between, fullgraph=True)
+    for _ in range(2):
+        torch.testing.assert_close(compiled(layer, X), halve_between(plain, X))
+    assert torch.equal(layer.weight, plain.weight)
+
+
+@pytest.mark.parametrize("make", [networks.gpt2, networks.experts])
+@torch.no_grad()
+def test_compiling_unpacks_nothing(make, monkeypatch):
+    model = convert(make(), "q8_0")
+    networks.forbid_unpacking(monkeypatch)
+    compiled = torch.compile(model, fullgraph=True, backend="aot_eager")
+    assert torch.equal(compiled(TOKENS).logits, model(TOKENS).logits)
+    assert torch.equal(model.to("cpu")(TOKENS).logits, compiled(TOKENS).logits)

@@ -36,7 +36,7 @@ def check_group(group, folder):
 
     with safetensors.safe_open(folder / "w.safetensors", "pt") as file:
         layer = ShardedLinear(file.get_slice("w"), group=group)
-        assert torch.equal(layer(x), samebit.matmul(x, file.get_tensor("w").T))
+        assert torch.equal(layer(x), samebit.matmul(x, file.get_tensor("w").T).to(x.dtype))
     with pytest.raises(RuntimeError, match="for inference"):
         layer(x.requires_grad_()).sum().backward()
 

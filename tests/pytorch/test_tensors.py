@@ -16,11 +16,15 @@ A, B = torch.randn(2, 9, 40), torch.randn(11, 40).T
 def test_the_result_is_of_the_first_operands_kind(name):
     dtype, numpy_dtype = getattr(torch, name), getattr(ml_dtypes, name, name)
     array = A.numpy().astype(numpy_dtype)
-    result, expected = samebit.matmul(A.to(dtype), B.numpy()), samebit.matmul(array, B)
+    result = samebit.matmul(A.to(dtype), B.numpy().astype(numpy_dtype))
+    expected = samebit.matmul(array, B.to(dtype))
     assert (type(result), result.dtype) == (torch.Tensor, dtype)
     assert (type(expected), expected.dtype) == (np.ndarray, array.dtype)
     np.testing.assert_array_equal(result.float().numpy(), expected.astype(np.float32))
-    torch.testing.assert_close(result, (A.to(dtype).float() @ B).to(dtype))
+    torch.testing.assert_close(result, (A.to(dtype).float() @ B.to(dtype).float()).to(dtype))
+    assert samebit.matmul(A.to(dtype), B).dtype == torch.float32
+    assert samebit.matmul(A.half(), B.bfloat16()).dtype == torch.float32
+    assert samebit.linear(A.to(dtype), samebit.pack(B.T)).dtype == dtype
     assert torch.equal(samebit.matmul(A, B, out_dtype=dtype), samebit.matmul(A, B).to(dtype))
 
 
@@ -119,6 +123,25 @@ def test_no_copy_and_no_second_pool():
 
 
 @pytest.mark.skipif(not os.path.isdir("/proc"), reason="counting threads needs /proc")
+@pytest.mark.skipif(not os.path.isdir("/proc"), reason="counting threads needs /proc")
+@pytest.mark.parametrize("limit", [None, 1, 2, 3])
+def test_set_num_threads_overrides_the_environment_but_not_a_limit(limit):
+    code = f"""
+        import os, numpy, torch, samebit, threadpoolctl
+        a = torch.from_numpy(numpy.ones((512, 512), "float32"))
+        torch.set_num_threads(4)
+        torch.ones(1 << 20).sum()
+        threadpoolctl.threadpool_limits({limit}, "blas")
+        if os.fork() == 0:  # A child has only the threads that it starts.
+            samebit.matmul(a, a)
+            os._exit(len(os.listdir("/proc/self/task")))
+        print(os.waitstatus_to_exitcode(os.wait()[1]))
+    """
+    printed = run_python(code, OMP_NUM_THREADS="3", PYTHONWARNINGS="ignore")
+    assert printed == str(limit or 4)
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc"), reason="counting threads needs /proc")
 def test_pytorchs_threads_are_used_when_they_are_pinned():
     code = """
         import os, numpy, torch, samebit
@@ -128,3 +151,30 @@ def test_pytorchs_threads_are_used_when_they_are_pinned():
         print(len(os.listdir("/proc/self/task")) - before)
     """
     assert run_python(code, OMP_PROC_BIND="true", OMP_NUM_THREADS="2", MKL_DYNAMIC="false") == "1"
+
+
+def test_a_forked_child_that_is_the_first_to_import_samebit():
+    code = """
+        import os, signal, torch
+        torch.set_num_threads(2)
+        a = torch.ones(256, 256)
+        (a @ a + torch.ones(64, 256, 256)).sum()  # Starts OpenMP's threads.
+        if os.fork() == 0:
+            import samebit
+            signal.alarm(120)
+            os._exit(int(samebit.matmul(a, a).numpy()[0, 0] != 256))
+        print(os.wait()[1])
+    """
+    assert run_python(code, PYTHONWARNINGS="ignore") == "0"
+
+
+def test_alpha_is_not_flushed_to_zero():
+    large, one = torch.full((1, 1), 1e30), torch.ones(1, 1)
+    alphas = 1e-40, np.float32(1e-40), torch.tensor(1e-40)
+    expected = samebit.matmul(large, one, alpha=1e-40)
+    torch.set_flush_denormal(True)
+    try:
+        results = [samebit.matmul(large, one, alpha=alpha) for alpha in alphas]
+    finally:
+        torch.set_flush_denormal(False)
+    assert expected > 0 and results == [expected] * 3

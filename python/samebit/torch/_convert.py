@@ -1,63 +1,26 @@
-"""Replacing a model's linear layers, and saying which were left alone."""
+"""Converting a model's linear layers and experts."""
 
-import sys
+import copy
 import warnings
-from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import TypeVar, cast
+from typing import TypeVar
 
-import torch
 from torch import nn
 
-from .._core import Runtime, pack
-from ._linear import FORMAT_OF, Linear
-from ._ties import find_sharing, is_dense, is_usable
+from .._core import Runtime
+from ._linear import checked_format, has_own_forward, hold, install, layer_types
+from ._module import Holder, LeftAloneWarning
+from ._report import REASON, by_reason
+from ._report import Report as Report  # Pickles of the first version look for it here.
+from ._store import FORMAT_OF, Packing, is_usable
+from ._tensor import PackedTensor, can_pack
+from ._ties import find_sharing
+from ._usage import expert_names, experts_are_transposed, only_multiplies
 
 _Model = TypeVar("_Model", bound=nn.Module)
 
-_REASON = "_samebit_left_alone"
 _SKIPPED = "skip names it"
-
-
-class LeftAloneWarning(UserWarning):
-    """convert could not replace some linear layers, so they run as before."""
-
-
-@dataclass(frozen=True)
-class Report:
-    """A model's linear layers, by name."""
-
-    converted: dict[str, str]
-    """The format of each layer that samebit runs."""
-    left_alone: dict[str, str]
-    """Why PyTorch still runs each of the others."""
-    nbytes: int
-    """The size of the packed weights."""
-
-    def __str__(self) -> str:
-        formats = ", ".join(sorted(set(self.converted.values()))) or "nothing"
-        head = (
-            f"{len(self.converted)} layers converted to {formats} ({self.nbytes / 1e6:.1f} MB), "
-            f"{len(self.left_alone)} left alone"
-        )
-        return head + _by_reason(self.left_alone)
-
-
-def report(model: nn.Module) -> Report:
-    """Return which of `model`'s linear layers are converted, and why the others are not."""
-    modules = dict(model.named_modules())
-    ours = {name: layer.weights for name, layer in modules.items() if isinstance(layer, Linear)}
-    return Report(
-        converted={name: weights.format for name, weights in ours.items()},
-        left_alone={
-            name: getattr(layer, _REASON, "convert has not seen it")
-            for name, layer in modules.items()
-            if isinstance(layer, _layer_types())
-        },
-        nbytes=sum(weights.nbytes for weights in ours.values()),
-    )
 
 
 def convert(
@@ -67,71 +30,66 @@ def convert(
     skip: Iterable[str] = (),
     runtime: Runtime | None = None,
 ) -> _Model:
-    """Replace `model`'s nn.Linear and Conv1D layers in place, for inference, and return it.
+    """Pack the weights of `model`'s nn.Linear and Conv1D layers and fused experts, and return it.
 
-    `format` is as for samebit.pack. Each original weight is freed before the next is packed, unless
-    it is tied to another module. `skip` has names or glob patterns of modules to leave alone, with
-    all that is in them. Any other layer that is left alone causes a LeftAloneWarning; `report`
-    lists both kinds. A model that is itself one layer is not changed: its replacement is returned.
+    `format` is as for samebit.pack. Each module stays the same object, and each original weight is
+    freed before the next is packed. `skip` has names or glob patterns of modules to leave alone,
+    with all that is in them. Any other layer that is left alone causes a LeftAloneWarning; `report`
+    lists both kinds. A model that is itself one layer is not changed: a converted copy is returned.
     With no `runtime`, each layer runs on the device that its weight is on.
     """
     if not isinstance(model, nn.Module):
         raise TypeError(f"model is of type {type(model).__name__}, but must be a torch.nn.Module")
-    # Refuses a bad format or runtime while the model is still whole.
-    wanted = pack(torch.empty(0, 0, dtype=torch.float32, device="cpu"), format, runtime=runtime)
+    format = checked_format(format, runtime)
+    if type(model) in layer_types():
+        model = copy.copy(model)
+        model._parameters = dict(model._parameters)
     skipped = _match([skip] if isinstance(skip, str) else skip, model)
     tied, overlapping = find_sharing(model)
     left_alone = {}
-    for names in _layer_names(model):
-        layer = model.get_submodule(names[0])
-        if isinstance(layer, Linear):
-            if format and layer.weights.format != wanted.format and skipped.isdisjoint(names):
-                left_alone[names[0]] = f"it is already {layer.weights.format}"
+    for name, module in model.named_modules():
+        is_layer = isinstance(module, layer_types())
+        names = ("weight",) if is_layer else expert_names(module)
+        if not names or (isinstance(module, Holder) and module._packs):
             continue
-        reason = _obstacle(layer, overlapping) if skipped.isdisjoint(names) else _SKIPPED
+        transposed = (
+            not isinstance(module, nn.Linear) if is_layer else experts_are_transposed(module, names)
+        )
+        reason = (
+            _SKIPPED if id(module) in skipped else _obstacle(module, names, transposed, overlapping)
+        )
         if reason is None:
             try:
-                layer = _replacement(layer, format, id(layer.weight) in tied, runtime)
+                install(module, Packing(format, bool(transposed), runtime), names, tied)
             except ValueError as error:
                 reason = str(error)
+        earlier = vars(module).pop(REASON, None)
         if reason is not None:
-            setattr(layer, _REASON, reason)
-            if reason != _SKIPPED:
-                left_alone[names[0]] = reason
-        elif names == [""]:
-            model = cast(_Model, layer)
-        else:
-            for name in names:
-                parent, _, child = name.rpartition(".")
-                model.get_submodule(parent)._modules[child] = layer
+            # A later round's skip does not hide why a layer cannot be converted.
+            setattr(module, REASON, earlier if earlier and reason == _SKIPPED else reason)
+            if reason not in (_SKIPPED, earlier):
+                left_alone[name] = reason
+    for module in model.modules():
+        if any(isinstance(weight, PackedTensor) for weight in module._parameters.values()):
+            hold(module)
     if left_alone:
-        message = f"samebit left these layers alone:{_by_reason(left_alone)}"
+        message = f"samebit left these layers alone:{by_reason(left_alone)}"
         warnings.warn(message, LeftAloneWarning, stacklevel=2)
     return model
 
 
-def _layer_types() -> tuple[type[nn.Module], ...]:
-    # A model cannot have a Conv1D unless transformers has been imported.
-    utilities = sys.modules.get("transformers.pytorch_utils")
-    return (nn.Linear, utilities.Conv1D) if utilities else (nn.Linear,)
-
-
-def _layer_names(model: nn.Module) -> list[list[str]]:
-    """Return all the names of each layer. Holding the layers themselves would keep them alive."""
-    names = defaultdict(list)
-    for name, module in model.named_modules(remove_duplicate=False):
-        if isinstance(module, (Linear, *_layer_types())):
-            names[id(module)].append(name)
-    return list(names.values())
-
-
-def _match(patterns: Iterable[str], model: nn.Module) -> set[str]:
-    names = [name for name, _ in model.named_modules(remove_duplicate=False)]
+def _match(patterns: Iterable[str], model: nn.Module) -> set[int]:
+    """Return the ids of the modules that have a name which a pattern covers."""
+    names = dict(model.named_modules(remove_duplicate=False))
     matched = set()
     for pattern in patterns:
         if not isinstance(pattern, str):
             raise TypeError(f"skip has a {type(pattern).__name__}, but takes the names of modules")
-        found = {n for n in names if fnmatchcase(n, pattern) or fnmatchcase(n, f"{pattern}.*")}
+        found = {
+            id(module)
+            for n, module in names.items()
+            if fnmatchcase(n, pattern) or fnmatchcase(n, f"{pattern}.*")
+        }
         if not found:
             raise ValueError(
                 f"skip has {pattern!r}, which matches no module; give a whole name from "
@@ -141,48 +99,31 @@ def _match(patterns: Iterable[str], model: nn.Module) -> set[str]:
     return matched
 
 
-def _obstacle(layer: nn.Module, overlapping: set[int]) -> str | None:
-    """Return why `layer` cannot be replaced, if it cannot."""
-    if type(layer) not in _layer_types():
-        return f"it is a {type(layer).__name__}, a subclass that may be used differently"
-    if "forward" in vars(layer):
+def _obstacle(
+    module: nn.Module, names: tuple[str, ...], transposed: bool | None, overlapping: set[int]
+) -> str | None:
+    """Return why the named weights of `module` cannot be packed, if they cannot."""
+    if "forward" in vars(module):
         return "its forward method has been replaced"
-    weight = layer._parameters.get("weight")
-    if weight is None or "bias" not in layer._parameters:
-        return "its weight or bias is computed, not a parameter"
-    if len(layer._parameters) > 2 or layer._buffers or layer._modules:
-        return "it holds more than a weight and a bias"
-    for name, tensor in layer.named_parameters():
-        if not is_usable(tensor):
-            return f"its {name} is on {tensor.device}, not the CPU or CUDA"
-        if not is_dense(tensor):
-            return f"its {name} is not a plain dense tensor"
+    if transposed is None:
+        return "nothing says which axis of its experts is the input"
+    is_layer = isinstance(module, layer_types())
+    for name in (*names, "bias") if is_layer else names:
+        if name not in module._parameters:
+            return "its weight or bias is computed, not a parameter"
+        tensor = module._parameters[name]
+        if tensor is None and name not in names:
+            continue
+        if tensor is None or nn.parameter.is_lazy(tensor):
+            return f"its {name} has no values yet"
         if tensor.dtype not in FORMAT_OF:
             return f"its {name} is {tensor.dtype}, not float32, float16 or bfloat16"
-    if id(weight) in overlapping:
-        return "its weight shares memory with another tensor, whose changes could not be seen"
+        if not is_usable(tensor):
+            return f"its {name} is on {tensor.device}, not the CPU or CUDA"
+        if name in names and (not can_pack(tensor) or (is_layer and tensor.ndim != 2)):
+            return f"its {name} is not a plain dense matrix"
+        if name in names and id(tensor) in overlapping:
+            return "its weight shares memory with another tensor, whose changes could not be seen"
+    if is_layer and has_own_forward(type(module)) and not only_multiplies(module, transposed):
+        return f"it is a {type(module).__name__}, which does more than multiply by its weight"
     return None
-
-
-def _replacement(
-    layer: nn.Module, format: str | None, tied: bool, runtime: Runtime | None
-) -> Linear:
-    new = Linear(
-        cast(torch.Tensor, layer.weight),
-        layer._parameters["bias"],
-        format,
-        transposed=not isinstance(layer, nn.Linear),
-        tied=tied,
-        runtime=runtime,
-    )
-    # Its mode and hooks carry over, and whatever the model's code has attached to it.
-    kept = vars(layer).keys() - {"_parameters", "_compiled_call_impl", _REASON}
-    vars(new).update({name: vars(layer)[name] for name in kept})
-    return new
-
-
-def _by_reason(reasons: dict[str, str]) -> str:
-    names = defaultdict(list)
-    for name, reason in reasons.items():
-        names[reason].append(name or "(the model)")
-    return "".join(f"\n  {', '.join(group)}: {reason}" for reason, group in names.items())

@@ -22,7 +22,7 @@ using Parallel = void (*)(void (*member)(void*), void* context, unsigned threads
 constexpr int kMostWorkers = 1024;
 
 // The GIL guards these.
-int thread_limit = kMostWorkers;
+int most_threads = kMostWorkers;
 Parallel parallel = nullptr;
 bool searched = false;
 /// A fork leaves OpenMP waiting for threads that are gone, while the library's own pool recovers.
@@ -120,26 +120,26 @@ nb::handle shared_like(const Engine& engine) {
   return shared;
 }
 
-int threads_of(const Engine& engine) { return std::min(engine.runtime.threads(), thread_limit); }
+int threads_of(const Engine& engine) { return std::min(engine.runtime.threads(), most_threads); }
 
 void limit_threads(int count) {
-  // threadpoolctl ends a limit by setting the number that it read before.
-  const bool lifted = count < 1 || count == engine_or_default(nullptr).runtime.threads();
-  thread_limit = lifted ? kMostWorkers : std::min(count, kMostWorkers);
+  most_threads = count < 1 ? kMostWorkers : std::min(count, kMostWorkers);
 }
+
+int thread_limit() { return most_threads == kMostWorkers ? 0 : most_threads; }
 
 Team::Team(const Engine& engine, const Array& array) : runtime_(&engine.runtime) {
   if (array.kind == Kind::torch) {
     const Torch& torch = *loaded_torch();
     if (!searched) find_openmp(torch.module);
     torch_threads_ = nb::cast<int>(torch.get_num_threads());
-  } else if (thread_limit == kMostWorkers) {
+  } else if (most_threads == kMostWorkers) {
     return;
   }
   // The runtime's default is no guide to PyTorch: torch.set_num_threads overrides OMP_NUM_THREADS,
   // and with OMP_PROC_BIND the runtime sees only this thread's one CPU.
   const bool follows_torch = array.kind == Kind::torch && !engine.chosen_threads;
-  const int wanted = follows_torch ? std::min(torch_threads_, thread_limit) : threads_of(engine);
+  const int wanted = follows_torch ? std::min(torch_threads_, most_threads) : threads_of(engine);
   if (wanted == 1 || (wanted <= torch_threads_ && parallel && !forked)) {
     workers_ = wanted;
   } else if (runtime_->kind() != DeviceKind::cpu) {

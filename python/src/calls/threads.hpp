@@ -31,8 +31,9 @@ nb::handle shared_like(const Engine& engine);
 
 /// The most threads that a call through `engine` may use now.
 int threads_of(const Engine& engine);
-/// Limits every runtime, as threadpoolctl asks. The default runtime's own number lifts the limit.
+/// Limits every runtime, as threadpoolctl asks. 0 is no limit.
 void limit_threads(int count);
+int thread_limit();
 
 /// The threads of one call. For a PyTorch tensor they are PyTorch's OpenMP threads: those spin
 /// between its operators, so a second pool would have to take the cores from them at every layer.
