@@ -48,9 +48,10 @@ SPECIAL = {
     "whisper": {"max_source_positions": 8, "num_mel_bins": 8},
 }
 KINDS = {
-    "AutoModelForCausalLM": """bloom codegen cohere deepseek_v3 falcon gemma gemma2 gemma3_text glm4 gpt2
-        gpt_bigcode gpt_neo gpt_neox gpt_oss gptj granite granitemoe jamba jetmoe llama llama4_text
-        mamba mistral mixtral mpt olmo2 olmoe opt phi phi3 qwen2 qwen2_moe qwen3 qwen3_moe rwkv stablelm starcoder2""",
+    "AutoModelForCausalLM": """bloom codegen cohere deepseek_v3 falcon gemma gemma2 gemma3_text
+        glm4 gpt2 gpt_bigcode gpt_neo gpt_neox gpt_oss gptj granite granitemoe jamba jetmoe llama
+        llama4_text mamba mistral mixtral mpt olmo2 olmoe opt phi phi3 qwen2 qwen2_moe qwen3
+        qwen3_moe rwkv stablelm starcoder2""",
     "AutoModelForMaskedLM": "albert bert deberta-v2 distilbert electra modernbert mpnet roberta",
     "AutoModelForSeq2SeqLM": "bart t5",
     "AutoModelForSpeechSeq2Seq": "whisper",

@@ -74,8 +74,9 @@ def test_a_weights_values_can_be_read(mode):
         assert torch.equal(samebit.matmul(X, weight.clone().T), samebit.matmul(X, layer.weight.T))
     assert torch.equal(torch.from_numpy(samebit.pack(weight).dequantize()), layer.weight)
     # This one function cannot be told of a subclass.
-    with pytest.raises(RuntimeError, match=r"pass weight\.clone\(\)"):
+    with pytest.raises(RuntimeError, match=r"use weight\.data"):
         torch.utils.dlpack.to_dlpack(weight)
+    assert torch.equal(torch.from_dlpack(torch.utils.dlpack.to_dlpack(weight.data)), layer.weight)
 
 
 @torch.no_grad()

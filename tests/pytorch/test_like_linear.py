@@ -69,6 +69,7 @@ EDITS = {
     "dlpack": lambda w: torch.from_dlpack(w.detach().T)[:9].zero_(),
     "storage": lambda w: w.untyped_storage().copy_(W.untyped_storage()),
     "pointer": through_a_pointer,
+    "data's pointer": lambda w: through_a_pointer(w.data),
 }
 
 
@@ -138,6 +139,11 @@ def test_a_write_that_cannot_be_packed_changes_nothing():
     with pytest.raises(ValueError, match="finite"):
         layer.weight.data = W / 0
     assert torch.equal(layer(X), expected)
+    layer.weight.numpy()[0] = np.inf
+    with pytest.raises(ValueError, match="finite"):
+        layer(X)
+    layer.weight.copy_(W)
+    assert torch.equal(layer(X), Linear(W, layer.bias, "q8_0")(X))
 
 
 def into_the_state_dict(model, state):
@@ -191,6 +197,27 @@ def test_a_tensor_that_was_given_as_the_weight_is_followed(give):
     values[3:].neg_()
     assert torch.equal(layer(X), Linear(values, None, "q8_0")(X))
     assert torch.equal(values.abs(), W.abs())
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_plain_tensor_can_take_a_weights_data(mode):
+    layer, plain = convert(nn.Linear(64, 96, bias=False), "q8_0"), nn.Linear(64, 96, bias=False)
+    values = torch.from_numpy(layer.weights.dequantize())
+    with mode():
+        for data in layer.weight.data, layer.state_dict()["weight"], layer.weight.data[5:9]:
+            plain.weight.data = data
+            assert torch.equal(plain(X), X @ (values if len(data) == 96 else values[5:9]).T)
+
+
+@torch.no_grad()
+def test_a_state_dict_that_is_kept_costs_no_time(monkeypatch):
+    model = convert(networks.mlp(), "q8_0")
+    state = model.state_dict()
+    model.load_state_dict(networks.mlp().state_dict())
+    saved, expected = safetensors.torch.load(safetensors.torch.save(state)), model(X)
+    assert torch.equal(saved["0.weight"], model[0].weight)
+    networks.forbid_unpacking(monkeypatch)
+    assert torch.equal(model(X), expected)
 
 
 def with_state(model, state=None):

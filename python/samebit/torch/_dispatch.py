@@ -53,8 +53,9 @@ def _view(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
 def _copy(to: View, source: torch.Tensor) -> View:
     """The source is packed as it is, without being rounded to the view's dtype first."""
     if isinstance(source, View):
-        # torch.compile ends a graph that wrote to a weight by copying the result back into it.
-        if isinstance(source._handle, FunctionalTensor) > isinstance(to._handle, FunctionalTensor):
+        # torch.compile ends a graph that wrote to a weight by copying the result into the original.
+        compiling = torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FUNCTIONAL)
+        if compiling and not isinstance(to._handle, FunctionalTensor):
             to._handle.copy_(source._handle)
             return to
         if to._whole and to._whole is source._whole:
@@ -71,7 +72,7 @@ def _on_values(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     dense_args, dense_kwargs = tree_map_only(View, lambda view: values[id(view)], (args, kwargs))
     result = func(*dense_args, **dense_kwargs)
 
-    written = {}
+    written: dict[int, View] = {}
     for position, argument in enumerate(func._schema.arguments):
         if argument.alias_info is not None and argument.alias_info.is_write:
             given = args[position] if position < len(args) else kwargs.get(argument.name)

@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import nn
@@ -11,7 +11,7 @@ from .._core import Runtime, Weights, pack
 from ._module import Holder
 from ._products import linear
 from ._store import Packing, Store, is_usable
-from ._tensor import PackedTensor, attributes_of, can_pack, packed_parameter
+from ._tensor import PackedTensor, adopt, attributes_of, can_pack, packed_parameter
 
 with torch.inference_mode(False):
     _ANCHOR = torch.empty(0, device="cpu", requires_grad=True)
@@ -50,11 +50,10 @@ class Linear(Holder):
         if not can_pack(weight):
             pack(weight)  # It says why.
             weight = weight.as_subclass(torch.Tensor)
-        self._parameters["weight"] = weight  # type: ignore[assignment]
+        self._parameters["weight"] = cast(nn.Parameter, weight)
         if bias is not None and not isinstance(bias, nn.Parameter):
             bias = nn.Parameter(bias, requires_grad=False)
         self.register_parameter("bias", bias)
-        self.out_features, self.in_features = weight.shape[:: -1 if transposed else 1]
         packing = Packing(checked_format(format, runtime), transposed, runtime)
         install(self, packing, ("weight",), {id(weight)} if tied else set())
 
@@ -70,7 +69,7 @@ class Linear(Holder):
         if not torch.jit.is_scripting():  # type: ignore[attr-defined]
             # nn.Module's own look-up is slow, and needed only for one that is computed.
             parameters = self._parameters
-            weight = parameters.get("weight")
+            weight: Any = parameters.get("weight")
             bias = parameters["bias"] if "bias" in parameters else self.bias  # noqa: SIM401
             if type(weight) is PackedTensor or is_usable(weight := self.weight):
                 anchor = _ANCHOR if self.training and self._trainable else None
@@ -102,62 +101,69 @@ def layer_types() -> tuple[type[nn.Module], ...]:
 
 
 def has_own_forward(original: type[nn.Module]) -> bool:
-    return all(original.forward is not plain.forward for plain in (Linear, *layer_types()))
+    plain: tuple[type[nn.Module], ...] = (Linear, *layer_types())
+    return all(original.forward is not each.forward for each in plain)
 
 
 def install(module: Any, packing: Packing, names: tuple[str, ...], tied: set[int]) -> None:
     """Pack the named weights of `module`, which stays the same object, or raise and leave it be."""
-    weights = {name: module._parameters[name] for name in names}
-    options = packing._asdict()
-    own = {name: PackedTensor(w, **options) for name, w in weights.items() if id(w) not in tied}
-    for name in weights.keys() - own.keys():
-        if packing.format and weights[name].ndim == 2:
-            packing.pack(weights[name], weights[name].dtype)  # It may not hold these values.
+    own = {}
+    for name in names:
+        weight = module._parameters[name]
+        if id(weight) not in tied:
+            own[name] = PackedTensor(weight, **packing._asdict())
+            vars(own[name]).update(attributes_of(weight))
+            continue
+        if packing.format and weight.ndim == 2:
+            packing.pack(weight, weight.dtype)  # The format may not hold these values.
+        if not isinstance(weight, PackedTensor):
+            adopt(weight, packing.transposed, packing.runtime)
 
-    _make_holder(module, packing.transposed)
+    module._trainable = any(module._parameters[name].requires_grad for name in own)
+    module._parameters.update(own)
+    _mark(module, packing, names)
+    if isinstance(module, Linear):
+        # This also gives a tied weight its format now, rather than in the first call.
+        n, k = module.weights.shape
+        vars(module).setdefault("out_features", n)
+        vars(module).setdefault("in_features", k)
+
+
+def hold(module: Any) -> None:
+    """Let a module that shares a layer's weight keep it packed."""
+    if not isinstance(module, Holder):
+        module.__class__ = _subclass(type(module), False)
+
+
+def unpickle_module(original: Any, is_layer: bool) -> Any:
+    """Return an empty converted module of this class. Only pickles need to call this."""
+    return object.__new__(_subclass(original, is_layer))
+
+
+def _mark(module: Any, packing: Packing, names: tuple[str, ...]) -> None:
+    if type(module) is Linear and not packing.transposed:
+        module.__class__ = _subclass(nn.Linear, True)
+    elif not isinstance(module, Linear):
+        original: Any = getattr(type(module), "_plain_class", type(module))
+        module.__class__ = _subclass(original, issubclass(original, layer_types()))
     module._format, module._transposed, module._runtime = packing
     module._packs = names
-    module._trainable = any(weights[name].requires_grad for name in own)
-    for name, weight in weights.items():
-        if name in own:
-            vars(own[name]).update(attributes_of(weight))
-        module.register_parameter(name, own.get(name, weight))
-    if isinstance(module, Linear):
-        module.weights  # noqa: B018 (a tied weight gets its format now, and not in the first call)
-
-
-def _make_holder(module: nn.Module, transposed: bool) -> None:
-    if type(module) is Linear and not transposed:
-        module.__class__ = converted_class(nn.Linear)
-    elif not isinstance(module, Holder):
-        module.__class__ = converted_class(type(module))
-
-
-def hold(module: nn.Module) -> None:
-    """Let a module that shares a layer's weight keep it packed."""
-    if not isinstance(module, (Holder, *layer_types())):
-        module.__class__ = converted_class(type(module))
 
 
 @functools.cache
-def converted_class(original: type[nn.Module]) -> type[nn.Module]:
+def _subclass(original: Any, is_layer: bool) -> Any:
     """Return a subclass of `original` that passes for it, and keeps its weights packed."""
-    kept = ["__module__", "__qualname__", "__doc__", "__init__"]
-    if has_own_forward(original):
-        kept.append("forward")
 
     def reduce(module: nn.Module, protocol: int) -> Any:
         _, _, *state = original.__reduce_ex__(module, max(protocol, 2))
-        return unpickle_module, (original,), *state
+        return unpickle_module, (original, is_layer), *state
 
-    members = {name: getattr(original, name) for name in kept} | {"__reduce_ex__": reduce}
-    mixin = Linear if issubclass(original, layer_types()) else Holder
-    return type(original.__name__, (mixin, original), members)
-
-
-def unpickle_module(original: type[nn.Module]) -> nn.Module:
-    """Return an empty converted module of this class. Only pickles need to call this."""
-    return object.__new__(converted_class(original))
+    members = {"__reduce_ex__": reduce, "_plain_class": original}
+    for name in "__module__", "__qualname__", "__doc__", "__init__":
+        members[name] = getattr(original, name)
+    if has_own_forward(original):
+        members["forward"] = original.forward
+    return type(original.__name__, (Linear if is_layer else Holder, original), members)
 
 
 def _migrate(layer: Any) -> None:
@@ -165,14 +171,12 @@ def _migrate(layer: Any) -> None:
     old = {name: vars(layer).pop(name) for name in ("_weights", "_dtype", "_device")}
     for name in "_handle", "_shape", "_source":
         del vars(layer)[name]
-    layer._format = layer._format and old["_weights"].format
-    layer._packs = ("weight",)
-    _make_holder(layer, layer._transposed)
+    packing = Packing(layer._format and old["_weights"].format, layer._transposed, layer._runtime)
+    _mark(layer, packing, ("weight",))
     if "weight" in layer._parameters:
         layer._trainable = False
         layer._adopt(layer.weight)
     else:
         like = torch.empty(0, dtype=old["_dtype"], device=old["_device"])
-        packing = Packing(layer._format, layer._transposed, layer._runtime)
         weight = packed_parameter(Store([old["_weights"]], False, like, packing))
         layer._parameters = {"weight": weight, **layer._parameters}

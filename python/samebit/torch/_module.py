@@ -40,7 +40,9 @@ class Holder(nn.Module):
         super().register_parameter(name, param)
 
     def _apply(self, fn: Callable[[torch.Tensor], torch.Tensor], recurse: bool = True) -> Any:
-        packed = {name: p for name, p in self._parameters.items() if isinstance(p, PackedTensor)}
+        packed: dict[str, Any] = {
+            name: p for name, p in self._parameters.items() if isinstance(p, PackedTensor)
+        }
         for weight in packed.values():
             self._move(weight, fn)
         # nn.Module would send them through `fn` as dense values, and round them a second time.
@@ -78,15 +80,11 @@ class Holder(nn.Module):
             weight.grad = fn(grad)
 
     def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
-        super()._save_to_state_dict(destination, prefix, keep_vars)  # type: ignore[no-untyped-call]
+        super()._save_to_state_dict(destination, prefix, keep_vars)
         for name, weight in self._parameters.items():
-            if isinstance(weight, PackedTensor) and not keep_vars:
+            if isinstance(weight, PackedTensor) and weight._is_real() and not keep_vars:
                 exact = find(weight._handle).exact_dtype
-                if exact != weight.dtype:
-                    form = weight._within(
-                        torch.empty(weight._layout.shape, dtype=exact, device="meta")
-                    )
-                    destination[prefix + name] = weight._like(form)
+                destination[prefix + name] = weight._alias(exact, with_memory=True)
 
     def _load_from_state_dict(
         self, state: dict[str, Any], prefix: str, metadata: dict[str, Any], *rest: Any
@@ -105,4 +103,4 @@ class Holder(nn.Module):
                     raise RuntimeError(f"{prefix}{name} cannot be packed: {error}") from error
                 if not isinstance(given, PackedTensor):
                     find(packed._handle).follow(given)
-        super()._load_from_state_dict(state, prefix, metadata, *rest)  # type: ignore[no-untyped-call]
+        super()._load_from_state_dict(state, prefix, metadata, *rest)

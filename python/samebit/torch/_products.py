@@ -74,7 +74,7 @@ def _nested_linear(x: Any, *rest: Any) -> Tensor:
 
 
 def _needs_gradient(*tensors: Tensor | None) -> bool:
-    return bool(torch._C._any_requires_grad(*tensors))  # type: ignore[attr-defined]
+    return bool(torch._C._any_requires_grad(*tensors))
 
 
 def _is_packed_as(weight: object, transposed: bool, axes: int) -> bool:
@@ -100,7 +100,7 @@ def _functional_linear(input: Tensor, weight: Tensor, bias: Tensor | None = None
 
 
 def _matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor | None:
-    if out is not None or isinstance(input, View) == isinstance(other, View):
+    if out is not None or not isinstance(other, Tensor) or type(input) is type(other):
         return None
     if _is_packed_as(other, True, 2) and _fits(input, other):
         return linear(input, other, transposed=True)
@@ -177,9 +177,9 @@ def _grouped_mm(
     return y.view(*x.shape[:-1], n)
 
 
-def _bmm(left: Tensor, right: Tensor) -> Tensor | None:
+def _bmm(left: Any, right: Tensor) -> Tensor | None:
     if _is_packed_as(left, False, 3) and not isinstance(right, View):
-        y = _grouped_mm(right.mT, left._like(left._form().mT))  # type: ignore[attr-defined]
+        y = _grouped_mm(right.mT, left._like(left._form().mT))
         return None if y is None else y.mT.contiguous()
     return _grouped_mm(left, right)
 

@@ -40,7 +40,7 @@ def report(model: nn.Module) -> Report:
     packed, left_alone = {}, {}
     named: set[int] = set()
     for name, module in model.named_modules():
-        if not isinstance(module, (Linear, *layer_types())):
+        if not isinstance(module, Linear) and not isinstance(module, layer_types()):
             continue
         named.add(id(module._parameters.get("weight")))
         if not isinstance(module, Linear) or not module._packs:

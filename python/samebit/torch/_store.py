@@ -51,10 +51,13 @@ class _Mirror:
     """The last version seen of a caller's own tensor. A lent one has its values compared."""
     pinned: bool = False
     """Whether a bare pointer to it is out, which must last until the next product."""
+    of_a_view: bool = False
+    """Whether it is a view's own memory. That view's writes come through the store."""
 
     def is_held(self) -> bool:
         # This tensor and its storage's Python object are two.
-        return torch._C._storage_Use_Count(self.values.untyped_storage()._cdata) > 2
+        holders: int = torch._C._storage_Use_Count(self.values.untyped_storage()._cdata)
+        return holders > 2 and not self.of_a_view
 
 
 class Store:
@@ -125,15 +128,17 @@ class Store:
 
     def write(self, values: torch.Tensor, stride: list[int], offset: int) -> None:
         """Give a view new values, or raise and change nothing."""
+        if values.numel() == 0:
+            return
         span, offset = self._span(list(values.shape), stride, offset)
+        rows, cols = self.shape[-2:]
+        whole = (values.shape[-2:], stride[-2:], offset) == ((rows, cols), [cols, 1], 0)
+        whole = whole and stride[:-2] in ([], [rows * cols])
         with _lock, torch.inference_mode():
-            matrices = list(self.matrices())
-            rows, cols = self.shape[-2:]
-            if (
-                values.shape[-2:] == (rows, cols)
-                and (offset, stride[-2:]) == (0, [cols, 1])
-                and (values.ndim == 2 or stride[:-2] == [rows * cols])
-            ):
+            # New values for all of it replace even an earlier write that could not be packed.
+            everything = whole and values.shape == self.shape
+            matrices = list(self._matrices if everything else self.matrices())
+            if whole:
                 parts = values.reshape(span.stop - span.start, rows, cols)
             else:
                 parts = self._unpack(self.exact_dtype, matrices[span])
@@ -149,20 +154,24 @@ class Store:
             matrices = [self.packing.pack(part.to(like.device), like.dtype) for part in parts]
         return Store(matrices, len(self.shape) == 3, like, self.packing)
 
-    def lend(self, dtype: torch.dtype, pin: bool) -> torch.Tensor:
-        """Dense memory with the values. It is followed for as long as anything else holds it."""
+    def dense(self, dtype: torch.dtype) -> torch.Tensor:
+        with torch.inference_mode(False):
+            return self._unpack(dtype, self.matrices()).view(self.shape).data
+
+    def lend(self, dtype: torch.dtype, pin: bool, memory: torch.Tensor | None) -> torch.Tensor:
+        """Dense values, which are followed while anything else holds them, and if `pin`, until the
+        next product. A view may offer its own `memory` for them."""
         with _lock:
             lent = (m for m in self.mirrors if m.version is None and m.values.dtype == dtype)
-            mirror = next(lent, None)
+            mirror = next((m for m in lent if pin or not m.of_a_view), None)
             if mirror is None:
                 release_mirrors()
-                with torch.inference_mode(False):
-                    values = self._unpack(dtype, self.matrices()).view(self.shape).detach()
-                    mirror = _Mirror(values.data, None)
+                values = self.dense(dtype) if memory is None else memory.copy_(self.dense(dtype))
+                mirror = _Mirror(values, None, of_a_view=memory is not None)
                 self.mirrors.append(mirror)
                 _mirrored.add(self)
             mirror.pinned |= pin
-            return mirror.values.data
+            return mirror.values
 
     def follow(self, source: torch.Tensor) -> None:
         """Keep in step with the tensor that the values came from, while anything else holds it."""
@@ -217,6 +226,10 @@ class Store:
             self._seen = int(self.shared[0].add_(1))
 
     def _settle(self, unpin: bool) -> None:
+        if all(m.version == m.values._version and m.is_held() for m in self.mirrors) and (
+            not self.shared or self.shared[0].numpy() == self._seen
+        ):
+            return
         # The caller may be inside a tracer or a transform, which must not see any of this.
         with (
             _lock,

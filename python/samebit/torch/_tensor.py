@@ -1,10 +1,11 @@
 """The tensor that a converted layer has as its weight."""
 
 import copy
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import nn
+from torch._C import _len_torch_dispatch_stack
 
 from .._core import Runtime, pack, restore
 from ._dispatch import dispatch
@@ -19,12 +20,13 @@ _NEED_MEMORY = {
     Tensor.numpy: False,
     Tensor.__array__: False,
     Tensor.__dlpack__: False,
-    Tensor.__cuda_array_interface__.__get__: True,  # type: ignore[attr-defined]
+    Tensor.__cuda_array_interface__.__get__: True,
     Tensor.data_ptr: True,
     Tensor.storage: True,
     Tensor.untyped_storage: True,
 }
-_OWN_STATE = {"_handle", "_layout", "_whole", "_is_param"}
+_GET_DATA = Tensor.data.__get__  # type: ignore[attr-defined]
+_OWN_STATE = {"_handle", "_layout", "_whole", "_memory", "_pinned", "_is_param"}
 
 
 class _Absent:
@@ -40,7 +42,7 @@ class PackedTensor(View):
     """
 
     # DLPack's C table would find no memory, where __dlpack__ can lend some.
-    __dlpack_c_exchange_api__ = _Absent()  # type: ignore[assignment]
+    __dlpack_c_exchange_api__ = _Absent()
 
     @staticmethod
     def __new__(
@@ -54,7 +56,7 @@ class PackedTensor(View):
     ) -> "PackedTensor":
         """Return a parameter with `data`'s values: a matrix, or a stack of them."""
         if not can_pack(data):
-            return nn.Parameter(_plain(data), requires_grad)  # type: ignore[return-value]
+            return cast("PackedTensor", nn.Parameter(_plain(data), requires_grad))
         return packed_parameter(
             Store.of(_plain(data), Packing(format, transposed, runtime)), requires_grad
         )
@@ -63,9 +65,9 @@ class PackedTensor(View):
         pass
 
     @classmethod
-    def __torch_dispatch__(
+    def __torch_dispatch__(  # type: ignore[override]
         cls, func: Any, types: object, args: Any = (), kwargs: Any = None
-    ) -> Any:  # type: ignore[override]
+    ) -> Any:
         return dispatch(func, args, kwargs or {})
 
     # Having this method also keeps nn.TransformerEncoderLayer from bypassing its linear layers.
@@ -78,7 +80,11 @@ class PackedTensor(View):
             if func in ABOVE_AUTOGRAD:
                 if (result := ABOVE_AUTOGRAD[func](*args, **kwargs)) is not None:
                     return result
-            elif func in _NEED_MEMORY and args[0]._is_real() and not torch.compiler.is_compiling():
+            elif torch.compiler.is_compiling():
+                pass
+            elif func == _GET_DATA and args[0]._is_real() and not _len_torch_dispatch_stack():
+                return args[0]._alias(args[0].dtype, with_memory=True)
+            elif func in _NEED_MEMORY and args[0]._is_real():
                 return func(args[0]._lend(pin=_NEED_MEMORY[func]), *args[1:], **kwargs)
             return func(*args, **kwargs)
 
@@ -88,7 +94,7 @@ class PackedTensor(View):
         elif not isinstance(value, Tensor):
             raise TypeError(f"data must be a tensor, but is of type {type(value).__name__}")
         elif isinstance(value, View) and value._whole and value.dtype == value._whole.dtype:
-            self._rebind(value)
+            self._rebind(value._alias(value.dtype, with_memory=False))
         elif can_pack(value):
             store = Store.of(_plain(value), find(self._handle).packing)
             if not isinstance(value, View):
@@ -100,7 +106,7 @@ class PackedTensor(View):
     def _rebind(self, other: View) -> None:
         with torch._C.DisableTorchFunctionSubclass():
             Tensor.data.__set__(self, other)  # type: ignore[attr-defined]
-        self._handle, self._layout, self._whole = other._handle, other._layout, other._whole
+        vars(self).update(vars(other))
 
     def tolist(self) -> Any:
         return self._read().tolist()
@@ -134,7 +140,7 @@ class PackedTensor(View):
             )
         context = self.__tensor_flatten__()[1]
         twin = self.__tensor_unflatten__({"_handle": memo[key]}, context, self.shape, self.stride())
-        twin._is_param = isinstance(self, nn.Parameter)  # type: ignore[attr-defined]
+        twin._is_param = isinstance(self, nn.Parameter)
         vars(twin).update(copy.deepcopy(attributes_of(self), memo))
         return twin.requires_grad_(self.requires_grad)
 
@@ -202,7 +208,7 @@ def adopt(weight: Tensor, transposed: bool, runtime: Runtime | None) -> None:
 
 def packed_parameter(store: Store, requires_grad: bool = False) -> PackedTensor:
     tensor = PackedTensor._over(store)
-    tensor._is_param = True  # type: ignore[attr-defined]
+    tensor._is_param = True
     tensor.requires_grad = requires_grad
     return tensor
 
@@ -221,4 +227,4 @@ def _become(tensor: Tensor, other: Tensor) -> None:
     attributes = attributes_of(tensor)
     tensor.__class__, other.__class__ = other.__class__, tensor.__class__
     tensor.__dict__, other.__dict__ = vars(other) | attributes, vars(tensor)
-    torch._C._swap_tensor_impl(tensor, other)  # type: ignore[attr-defined]
+    torch._C._swap_tensor_impl(tensor, other)

@@ -72,9 +72,9 @@ def _hollow(module: nn.Module) -> nn.Module:
     return twin
 
 
-class _Uses(TorchDispatchMode):
+class _Uses(TorchDispatchMode):  # type: ignore[no-untyped-call]
     def __init__(self, weight: torch.Tensor, transposed: bool) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.found: set[str] = set()
         self._views = [weight]
         self._factor = weight if transposed else weight.T

@@ -12,6 +12,10 @@ from ._store import Store, find
 _View = TypeVar("_View", bound="View")
 
 
+_Place = tuple[Sequence[int], Sequence[int], Any]
+_NO_MEMORY = "a weight that samebit packed has no dense memory; use weight.data or weight.clone()"
+
+
 class Layout(NamedTuple):
     """What a graph may assume of a store."""
 
@@ -23,59 +27,67 @@ def _strides(shape: Sequence[int]) -> list[int]:
     return [shape[-2] * shape[-1], shape[-1], 1][-len(shape) :]
 
 
+def _place(tensor: torch.Tensor) -> _Place:
+    return tensor.shape, tensor.stride(), tensor.storage_offset()
+
+
 class View(torch.Tensor):
-    """It has no memory. Its strides are those that it would have in the store's dense values."""
+    """Its strides are those that it would have in the store's dense values."""
 
     _handle: torch.Tensor
     _layout: Layout
     _whole: Store | None
     """The store, if this is all of it and is not being traced."""
+    _memory: torch.Tensor | None
+    """Most views have none. Operators never use it: it serves what cannot be told of a subclass."""
 
     @classmethod
     def _make(
         cls: type[_View],
         handle: torch.Tensor,
         layout: Layout,
-        size: Sequence[int],
-        stride: Sequence[int],
-        offset: int,
+        place: _Place,
         dtype: torch.dtype,
         device: torch.device,
+        memory: torch.Tensor | None = None,
     ) -> _View:
+        store = vars(handle).get("store")
         # PyTorch rejects an inference tensor as the view of an ordinary one.
         with torch.inference_mode(False), torch._C.DisableTorchFunctionSubclass():
-            view = torch.Tensor._make_wrapper_subclass(
-                cls, size, stride, offset, dtype=dtype, device=device
-            )
-            store = vars(handle).get("store")
-            if store:
-                message = "a packed weight has no dense memory; pass weight.clone()"
-                torch._C._set_storage_data_ptr_access_error_msg(
-                    view.untyped_storage()._cdata, message
-                )
-            view._handle, view._layout = handle, layout
+            if memory is not None:
+                view = torch.Tensor._make_subclass(cls, memory.as_strided(*place))
+            else:
+                view = torch.Tensor._make_wrapper_subclass(cls, *place, dtype=dtype, device=device)
+                if store:
+                    storage = view.untyped_storage()._cdata
+                    torch._C._set_storage_data_ptr_access_error_msg(storage, _NO_MEMORY)
+            view._handle, view._layout, view._memory = handle, layout, memory
             view._whole = store if store and view._covers(False) else None
-        return view  # type: ignore[return-value]
+        return view
 
     @classmethod
     def _over(cls: type[_View], store: Store) -> _View:
         layout = Layout(store.shape, store.packing.transposed)
-        stride = _strides(store.shape)
-        return cls._make(
-            store.new_handle(), layout, store.shape, stride, 0, store.dtype, store.device
-        )
+        place = store.shape, _strides(store.shape), 0
+        return cls._make(store.new_handle(), layout, place, store.dtype, store.device)
 
     def _like(self: _View, form: torch.Tensor) -> _View:
-        """The view of the same store that has `form`'s shape, strides and dtype."""
-        place = form.shape, form.stride(), form.storage_offset()
-        return self._make(self._handle, self._layout, *place, form.dtype, self.device)  # type: ignore[arg-type]
+        """The view of the same store that has `form`'s shape and strides."""
+        return self._make(
+            self._handle, self._layout, _place(form), self.dtype, self.device, self._memory
+        )
+
+    def _alias(self: _View, dtype: torch.dtype, with_memory: bool) -> _View:
+        """The same view. With memory, an ordinary tensor can take it as its `data`."""
+        memory = find(self._handle).dense(dtype) if with_memory else None
+        return self._make(self._handle, self._layout, _place(self), dtype, self.device, memory)
 
     def _form(self) -> torch.Tensor:
         """This view on the meta device, where an operator can work out another."""
         return self._within(torch.empty(self._layout.shape, dtype=self.dtype, device="meta"))
 
     def _within(self, dense: torch.Tensor) -> torch.Tensor:
-        return dense.as_strided(self.shape, self.stride(), self.storage_offset())
+        return dense.as_strided(*_place(self))
 
     def _covers(self, transposed: bool, axes: int | None = None) -> bool:
         """Whether it is the whole of one of the store's parts of so many axes, or its transpose."""
@@ -106,7 +118,10 @@ class View(torch.Tensor):
 
     def _lend(self, pin: bool = False) -> torch.Tensor:
         """A plain tensor with its values, whose writes reach the store."""
-        return self._within(find(self._handle).lend(self.dtype, pin))
+        dense = find(self._handle).lend(self.dtype, pin, self._memory if pin else None)
+        if pin and self._memory is not None:
+            vars(self)["_pinned"] = dense  # Another thread's product must not free it.
+        return self._within(dense.data)
 
     def __tensor_flatten__(self) -> tuple[list[str], Any]:
         return ["_handle"], (self._layout, self.storage_offset(), self.dtype, self.device)
@@ -123,4 +138,4 @@ class View(torch.Tensor):
         handle = inner["_handle"]
         if type(handle) is torch.Tensor and not is_fake(handle):
             vars(handle)["store"] = find(handle)  # A graph may have copied it.
-        return cls._make(handle, layout, size, stride, offset, dtype, device)
+        return cls._make(handle, layout, (size, stride, offset), dtype, device)
