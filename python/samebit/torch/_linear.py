@@ -132,7 +132,8 @@ def install(module: Any, packing: Packing, names: tuple[str, ...], tied: set[int
 def hold(module: Any) -> None:
     """Let a module that shares a layer's weight keep it packed."""
     if not isinstance(module, Holder):
-        module.__class__ = _subclass(type(module), False)
+        original: Any = type(module)
+        module.__class__ = _subclass(original, False)
 
 
 def unpickle_module(original: Any, is_layer: bool) -> Any:
