@@ -22,8 +22,11 @@ function(samebit_add_tests name)
 endfunction()
 
 if(TARGET samebit_io)
-  samebit_add_tests(io_tests SOURCES io/reader_test.cpp io/writer_test.cpp LIBRARIES samebit::io)
+  samebit_add_tests(io_tests SOURCES io/metadata_test.cpp io/reader_test.cpp io/writer_test.cpp
+                    LIBRARIES samebit::io)
   target_include_directories(io_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  add_executable(print_metadata io/print_metadata.c)
+  target_link_libraries(print_metadata PRIVATE samebit::io)
   # fuzz/run builds it, with clang. This is for clang-tidy.
   add_library(fuzz_readers OBJECT EXCLUDE_FROM_ALL fuzz/readers.cpp)
   target_link_libraries(fuzz_readers PRIVATE samebit_objects)

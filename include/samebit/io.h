@@ -72,6 +72,47 @@ SAMEBIT_API samebit_status samebit_file_blocks(const samebit_file* file, size_t 
 /// Releases an owner from the two functions above, or null. It suits samebit_borrow_blocks.
 SAMEBIT_API void samebit_file_release(void* owner);
 
+/// A value in a GGUF file's metadata, or an item of an array there. It keeps the file mapped, and
+/// many threads may use it at once.
+typedef struct samebit_value samebit_value;
+
+/// Keys are numbered from 0, in the file's order, and are valid until it is freed. A split model
+/// has those of its first part, and other kinds of file have none.
+SAMEBIT_API samebit_status samebit_file_key_count(const samebit_file* file, size_t* count);
+SAMEBIT_API samebit_status samebit_file_key_at(const samebit_file* file, size_t index,
+                                               const char** key);
+
+/// The value of `key`, for the caller to free. With no such key it returns
+/// SAMEBIT_ERROR_INVALID_ARGUMENT, as the functions below do for a value of another type.
+SAMEBIT_API samebit_status samebit_file_value(const samebit_file* file, const char* key,
+                                              samebit_value** value);
+
+/// Accepts null.
+SAMEBIT_API void samebit_value_free(samebit_value* value);
+
+/// "int8" to "int64", "uint8" to "uint64", "f32", "f64", "bool", "string" or "array", as a literal.
+/// A null value gives "".
+SAMEBIT_API const char* samebit_value_type(const samebit_value* value);
+
+/// An integer of any stored type, if the result can hold it.
+SAMEBIT_API samebit_status samebit_value_integer(const samebit_value* value, int64_t* result);
+SAMEBIT_API samebit_status samebit_value_unsigned_integer(const samebit_value* value,
+                                                          uint64_t* result);
+/// A float, or an integer rounded to nearest.
+SAMEBIT_API samebit_status samebit_value_number(const samebit_value* value, double* result);
+/// 1 or 0.
+SAMEBIT_API samebit_status samebit_value_boolean(const samebit_value* value, int32_t* result);
+
+/// A string's `size` bytes where they lie, with no null after them. They need not be valid UTF-8,
+/// and last until the file and all its values are freed.
+SAMEBIT_API samebit_status samebit_value_text(const samebit_value* value, const char** text,
+                                              size_t* size);
+
+/// The items in an array, and one of them, for the caller to free.
+SAMEBIT_API samebit_status samebit_value_size(const samebit_value* value, size_t* size);
+SAMEBIT_API samebit_status samebit_value_at(const samebit_value* value, size_t index,
+                                            samebit_value** item);
+
 /// Writes one f32 or f16 matrix as a C-order .npy file, whole or not at all. It records `shape`,
 /// which must have as many elements, or with null and SAMEBIT_NO_LIST, `[rows, cols]`.
 /// A model, an index or an archive is never replaced.

@@ -20,6 +20,7 @@ namespace samebit::io {
 
 namespace detail {
 struct FileState;
+class Metadata;
 }  // namespace detail
 
 /// A tensor, seen as `slices` matrices of `rows` by `cols`: its last two axes, at each index of the
@@ -54,6 +55,40 @@ struct StoredMatrix {
   std::shared_ptr<const void> owner;
 };
 
+/// A value in a GGUF file's metadata, or an item of an array there. It keeps the file mapped, and
+/// may be used from many threads. Asking for a type that it does not have throws Error.
+class SAMEBIT_API Value {
+ public:
+  /// "int8" to "int64", "uint8" to "uint64", "f32", "f64", "bool", "string" or "array", as a
+  /// null-terminated literal.
+  [[nodiscard]] std::string_view type() const noexcept;
+
+  /// An integer of any stored type, if the result can hold it.
+  [[nodiscard]] std::int64_t integer() const;
+  [[nodiscard]] std::uint64_t unsigned_integer() const;
+  /// A float, or an integer rounded to nearest.
+  [[nodiscard]] double number() const;
+  [[nodiscard]] bool boolean() const;
+  /// A string's bytes where they lie, with no null after them. They need not be valid UTF-8, and
+  /// last as long as the File or any of its values.
+  [[nodiscard]] std::string_view text() const;
+
+  /// The items in an array.
+  [[nodiscard]] std::size_t size() const;
+  /// One of them, in constant time after the array's first.
+  [[nodiscard]] Value at(std::size_t index) const;
+
+ private:
+  friend class detail::Metadata;
+  Value() = default;
+
+  std::shared_ptr<const detail::Metadata> metadata_;
+  std::string_view key_;
+  bool item_ = false;
+  std::uint32_t type_ = 0;
+  std::size_t position_ = 0;
+};
+
 /// A file, or all the files of a model, mapped into memory. They must not change while this or a
 /// matrix from it is in use. Copies share the mappings, and may be used from many threads. Members
 /// throw Error, with a message that names the file.
@@ -82,6 +117,13 @@ class SAMEBIT_API File {
   /// One slice of any readable tensor, as `[n, k]` weights. Quantized blocks are never copied.
   /// Other types are read as by matrix(), and also copied if they are in Fortran order.
   [[nodiscard]] StoredMatrix blocks(std::string_view name = {}, std::int64_t slice = 0) const;
+
+  /// The keys of a GGUF file's metadata, in its order. A split model has those of its first part,
+  /// and other kinds of file have none.
+  [[nodiscard]] std::span<const std::string> keys() const;
+  [[nodiscard]] bool has(std::string_view key) const;
+  /// Throws if there is no such key.
+  [[nodiscard]] Value value(std::string_view key) const;
 
  private:
   std::shared_ptr<const detail::FileState> state_;

@@ -8,6 +8,7 @@ add_library(
   file.cpp
   folder.cpp
   gguf.cpp
+  metadata.cpp
   model.cpp
   npy.cpp
   npy_writer.cpp

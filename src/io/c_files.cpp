@@ -12,6 +12,10 @@ struct samebit_file {
   std::string kind{file.kind()};
 };
 
+struct samebit_value {
+  io::Value value;
+};
+
 namespace {
 
 using Owner = std::shared_ptr<const void>;
@@ -22,6 +26,8 @@ constexpr Kind<samebit_file_tensor_info> kTensorInfo = {kTensorInfoNumber,
 const io::TensorInfo& tensor_at(const samebit_file* file, std::size_t index) {
   return element(required(file, {"file"})->file.tensors(), index, "tensors");
 }
+
+const io::Value& value_in(const samebit_value* value) { return required(value, {"value"})->value; }
 
 }  // namespace
 
@@ -100,6 +106,61 @@ samebit_status samebit_file_blocks(const samebit_file* file, size_t index, int64
 }
 
 void samebit_file_release(void* owner) { delete static_cast<Owner*>(owner); }
+
+samebit_status samebit_file_key_count(const samebit_file* file, size_t* count) {
+  return guard(count, "count", [&] { return required(file, {"file"})->file.keys().size(); });
+}
+
+samebit_status samebit_file_key_at(const samebit_file* file, size_t index, const char** key) {
+  return guard(key, "key", [&] {
+    return element(required(file, {"file"})->file.keys(), index, "keys").c_str();
+  });
+}
+
+samebit_status samebit_file_value(const samebit_file* file, const char* key,
+                                  samebit_value** value) {
+  return guard(value, "value", [&] {
+    return new samebit_value{required(file, {"file"})->file.value(required(key, {"key"}))};
+  });
+}
+
+void samebit_value_free(samebit_value* value) { delete value; }
+
+const char* samebit_value_type(const samebit_value* value) {
+  return value ? value->value.type().data() : "";
+}
+
+samebit_status samebit_value_integer(const samebit_value* value, int64_t* result) {
+  return guard(result, "result", [&] { return value_in(value).integer(); });
+}
+
+samebit_status samebit_value_unsigned_integer(const samebit_value* value, uint64_t* result) {
+  return guard(result, "result", [&] { return value_in(value).unsigned_integer(); });
+}
+
+samebit_status samebit_value_number(const samebit_value* value, double* result) {
+  return guard(result, "result", [&] { return value_in(value).number(); });
+}
+
+samebit_status samebit_value_boolean(const samebit_value* value, int32_t* result) {
+  return guard(result, "result", [&] { return value_in(value).boolean(); });
+}
+
+samebit_status samebit_value_text(const samebit_value* value, const char** text, size_t* size) {
+  return guard(text, "text", [&] {
+    const std::string_view bytes = value_in(value).text();
+    *required(size, {"size"}) = bytes.size();
+    return bytes.data();
+  });
+}
+
+samebit_status samebit_value_size(const samebit_value* value, size_t* size) {
+  return guard(size, "size", [&] { return value_in(value).size(); });
+}
+
+samebit_status samebit_value_at(const samebit_value* value, size_t index, samebit_value** item) {
+  return guard(item, "item", [&] { return new samebit_value{value_in(value).at(index)}; });
+}
 
 samebit_status samebit_write_npy(const char* path, const samebit_view* matrix, const int64_t* shape,
                                  int64_t rank) {

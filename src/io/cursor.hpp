@@ -45,6 +45,13 @@ class Cursor {
   [[nodiscard]] bool big_endian() const { return big_endian_; }
   void set_big_endian() { big_endian_ = true; }
 
+  /// The same file from `position`, which must lie in it.
+  [[nodiscard]] Cursor at(std::size_t position) const {
+    Cursor moved = *this;
+    moved.position_ = position;
+    return moved;
+  }
+
   /// Throws unless the rest of the file has room for `count` things of `size` bytes.
   void require(std::uint64_t count, std::size_t size, const char* things) const {
     if (count <= (file_.size() - position_) / size) return;

@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "io/metadata.hpp"
 #include "io/model.hpp"
 #include "samebit/io.hpp"
 
@@ -15,8 +16,11 @@ struct detail::FileState {
     std::size_t index;  ///< In `infos`.
   };
 
+  explicit FileState(const std::string& name) : path(name), model(open_model(name)) {}
+
   std::string path;
   Model model;
+  Metadata metadata{path, model.metadata};
   std::vector<TensorInfo> infos;
   std::unordered_map<std::string_view, Listing> by_name;
 };
@@ -124,9 +128,7 @@ Matrix read_matrix(const State& file, const Tensor& tensor, std::int64_t slice, 
 }  // namespace
 
 File::File(const std::string& path) try {
-  const auto state = std::make_shared<detail::FileState>();
-  state->path = path;
-  state->model = open_model(path);
+  const auto state = std::make_shared<detail::FileState>(path);
   list_tensors(*state);
   state_ = state;
 } catch (const Error& error) {
@@ -167,6 +169,14 @@ StoredMatrix File::blocks(std::string_view name, std::int64_t slice) const {
   const std::span bytes(static_cast<const std::byte*>(view.data),
                         view.rows * view.cols * size_of(view.dtype));
   return {{bytes, format_of(view.dtype), view.rows, view.cols}, owner};
+}
+
+std::span<const std::string> File::keys() const { return state_->metadata.keys(); }
+
+bool File::has(std::string_view key) const { return state_->metadata.has(key); }
+
+Value File::value(std::string_view key) const {
+  return detail::Metadata::value({state_, &state_->metadata}, key);
 }
 
 }  // namespace samebit::io

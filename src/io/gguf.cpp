@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "io/metadata.hpp"
 #include "io/tensor.hpp"
 #include "samebit/formats.hpp"
 
@@ -22,42 +23,8 @@ constexpr auto other_types = std::to_array<GgufType>({
     {29, "iq1_m"},  {34, "tq1_0"},   {35, "tq2_0"}, {40, "nvfp4"}, {41, "q1_0"},
 });
 
-constexpr std::uint32_t uint16_value = 2;
-constexpr std::uint32_t uint32_value = 4;
-constexpr std::uint32_t int32_value = 5;
-constexpr std::uint32_t string_value = 8;
-constexpr std::uint32_t array_value = 9;
-constexpr std::uint32_t uint64_value = 10;
-constexpr std::uint32_t int64_value = 11;
-// Indexed by a metadata value's type: its size, or for a string or an array its least size.
-constexpr std::array<std::size_t, 13> value_sizes = {1, 1, 2, 2, 4, 4, 4, 1, 8, 12, 8, 8, 8};
-constexpr int max_array_depth = 16;
 // Far above any model, and low enough that a damaged count in a large file cannot exhaust memory.
 constexpr std::uint64_t max_gguf_tensors = 1'000'000;
-
-std::string_view read_string(Cursor& file) { return file.text(file.read<std::uint64_t>()); }
-
-void skip_values(Cursor& file, std::uint32_t type, std::uint64_t count, int depth) {
-  if (type >= value_sizes.size()) {
-    bad_file("the GGUF metadata has a value of unknown type " + std::to_string(type));
-  }
-  if (depth > max_array_depth) {
-    bad_file("the GGUF metadata nests arrays more than " + std::to_string(max_array_depth) +
-             " deep");
-  }
-  file.require(count, value_sizes[type], "values");
-  if (type == string_value) {
-    for (std::uint64_t i = 0; i < count; ++i) read_string(file);
-  } else if (type == array_value) {
-    for (std::uint64_t i = 0; i < count; ++i) {
-      const auto inner_type = file.read<std::uint32_t>();
-      const auto inner_count = file.read<std::uint64_t>();
-      skip_values(file, inner_type, inner_count, depth + 1);
-    }
-  } else {
-    file.take(count * value_sizes[type]);
-  }
-}
 
 /// Also learns the byte order, which nothing but the version's own bytes shows.
 void read_version(Cursor& file) {
@@ -79,6 +46,7 @@ std::uint64_t read_count(Cursor& file, std::uint32_t type, std::string_view key)
 
 void read_metadata(Cursor& file, std::uint64_t count, GgufHeader& header) {
   file.require(count, 13, "metadata entries");
+  header.metadata = {file, count};
   for (std::uint64_t i = 0; i < count; ++i) {
     const std::string_view key = read_string(file);
     const auto type = file.read<std::uint32_t>();
@@ -92,7 +60,7 @@ void read_metadata(Cursor& file, std::uint64_t count, GgufHeader& header) {
     } else if (key == "split.tensors.count") {
       header.split.tensors = read_count(file, type, key);
     } else {
-      skip_values(file, type, 1, 0);
+      skip_values(file, type, 1);
     }
   }
   if (header.split.count > 1 && header.split.number >= header.split.count) {

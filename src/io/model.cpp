@@ -125,7 +125,10 @@ Model open_split(const fs::path& path, Split split) {
       if (header.split != split) {
         bad_file("this should be " + part_text(split) + ", but it is " + part_text(header.split));
       }
-      if (split.number == 0) alignment = header.alignment;
+      if (split.number == 0) {
+        alignment = header.alignment;
+        model.metadata = header.metadata;
+      }
       tensors += header.tensors.size();
       add_shard(model, std::move(shard), std::move(header.tensors));
     });
@@ -150,7 +153,9 @@ Model open_file(const fs::path& path) {
     case FileKind::gguf: {
       GgufHeader header = parse_gguf(Cursor(bytes), gguf_alignment);
       if (header.split.count > 1) return open_split(path, header.split);
-      return single_file("gguf", std::move(shard), std::move(header.tensors));
+      Model model = single_file("gguf", std::move(shard), std::move(header.tensors));
+      model.metadata = header.metadata;
+      return model;
     }
     default:
       // If an index is damaged at its start, only the JSON parser can say how.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,7 @@ struct Shard {
 struct Model {
   std::string_view kind;  ///< As File::kind gives it.
   std::vector<Shard> shards;
+  std::optional<Entries> metadata = {};  ///< Of a GGUF file, or of its first part.
 };
 
 /// Opens a file, every part of a split GGUF file, the shards of an index, or the model in a folder.

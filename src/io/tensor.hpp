@@ -12,6 +12,7 @@
 #include "io/contents.hpp"
 #include "io/cursor.hpp"
 #include "io/elements.hpp"
+#include "io/metadata.hpp"
 #include "samebit/io.hpp"
 
 namespace samebit::io {
@@ -59,6 +60,7 @@ inline constexpr std::uint32_t gguf_alignment = 32;
 
 struct GgufHeader {
   std::uint32_t alignment;
+  std::optional<Entries> metadata = {};
   Split split = {};
   std::vector<Tensor> tensors = {};
 };

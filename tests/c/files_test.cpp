@@ -100,5 +100,38 @@ TEST_F(CFiles, WeightsBorrowATensorFoundByName) {
   samebit_runtime_free(runtime);
 }
 
+TEST_F(CFiles, MetadataOutlivesItsFileAndARefusalWritesNothing) {
+  using io::test::counted, io::test::u32, io::test::u64;
+  std::ofstream(path("model"), std::ios::binary)
+      << io::test::gguf({counted("words") + u32(9) + u32(8) + u64(1) + counted("one")}, {}, "");
+  samebit_file* file = nullptr;
+  const char* text = nullptr;
+  samebit_value* words = nullptr;
+  ASSERT_OK(samebit_file_open(path("model").c_str(), &file));
+  EXPECT_TRUE(refused(samebit_file_key_at(file, 1, &text), "there are 1 keys"));
+  EXPECT_TRUE(refused(samebit_file_value(file, "word", &words), "no metadata key 'word'"));
+  EXPECT_TRUE(refused(samebit_file_value(file, nullptr, &words), "key is null"));
+  EXPECT_EQ(words, nullptr);
+  ASSERT_OK(samebit_file_value(file, "words", &words));
+  samebit_file_free(file);
+
+  samebit_value* word = nullptr;
+  EXPECT_TRUE(refused(samebit_value_at(words, 1, &word), "no item 1"));
+  ASSERT_OK(samebit_value_at(words, 0, &word));
+  samebit_value_free(words);
+  std::size_t size = 9;
+  EXPECT_TRUE(refused(samebit_value_size(word, &size), "not an array"));
+  EXPECT_TRUE(refused(samebit_value_text(nullptr, &text, &size), "value is null"));
+  EXPECT_TRUE(refused(samebit_value_text(word, nullptr, &size), "text is null"));
+  EXPECT_TRUE(refused(samebit_value_text(word, &text, nullptr), "size is null"));
+  EXPECT_EQ(size, 9);
+  EXPECT_EQ(text, nullptr);
+  ASSERT_OK(samebit_value_text(word, &text, &size));
+  EXPECT_EQ(std::string(text, size), "one");
+  samebit_value_free(word);
+  samebit_value_free(nullptr);
+  EXPECT_STREQ(samebit_value_type(nullptr), "");
+}
+
 }  // namespace
 }  // namespace samebit::c_test

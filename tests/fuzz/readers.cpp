@@ -34,6 +34,26 @@ void read_slice(const File& file, const TensorInfo& tensor, std::int64_t slice) 
   return;
 }
 
+/// Opening has checked every value, so none may be refused as the type that it says it has.
+void walk(const Value& value) try {
+  const std::string_view type = value.type();
+  if (type == "array") {
+    for (std::size_t i = 0; i < value.size(); ++i) walk(value.at(i));
+  } else if (type == "string") {
+    for (const char letter : value.text()) sink = letter;
+  } else if (type == "bool") {
+    sink = value.boolean();
+  } else if (type.starts_with("int")) {
+    sink = value.integer();
+  } else if (type.starts_with("uint")) {
+    sink = value.unsigned_integer();
+  } else {
+    sink = value.number() > 0;
+  }
+} catch (const Error&) {
+  std::abort();
+}
+
 }  // namespace
 
 }  // namespace samebit::io
@@ -58,6 +78,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     for (const std::int64_t slice : {std::int64_t{0}, tensor.slices / 2, tensor.slices - 1})
       samebit::io::read_slice(file, tensor, slice);
   }
+  for (const std::string& key : file.keys()) samebit::io::walk(file.value(key));
   return 0;
 } catch (const samebit::Error&) {
   return 0;

@@ -26,6 +26,9 @@ def main(root):
         writer = gguf.GGUFWriter(root / f"gguf/{order.name}", "llama", endianess=order)
         writer.add_custom_alignment(8)
         writer.add_uint16(gguf.Keys.Split.LLM_KV_SPLIT_COUNT, 1)
+        for kind in gguf.GGUFValueType:
+            if kind.name not in ("STRING", "ARRAY"):
+                writer.add_key_value(kind.name, [1, 0], gguf.GGUFValueType.ARRAY, kind)
         writer.add_token_list(["a", "b"])
         writer.add_array("nested", [[1, 2], [3]])
         writer.add_tensor("floats", arrays["f2"])
