@@ -20,6 +20,8 @@ INFO = json.loads(subprocess.check_output([*EMULATOR, CLI, "info", "--json"]))
 LANES = [lane for lane in INFO["lanes"] if lane["device"] == "cpu"]
 PROMPT = (tiny_llama.codes("prompt", 70).astype(int) % tiny_llama.VOCABULARY).tolist()
 PREDICT = 6
+# Threads, and tokens in a step. An emulator takes seconds for each.
+SCHEDULES = [(3, len(PROMPT)), (1, 1)] + ([] if EMULATOR else [(1, len(PROMPT)), (2, 1), (8, 17)])
 
 # By the weights' format and the cache's: the CRC, and the error allowed in the logits, relative to
 # their norm.
@@ -78,7 +80,7 @@ def test_the_logits_are_near_those_in_f64(models, tmp_path, kind, cache):
 def test_the_crc_is_the_same_for_any_lane_threads_and_steps(models, kind, cache, lane):
     if not lane["available"]:
         pytest.skip(lane["reason"])
-    for threads, step in [(1, len(PROMPT)), (3, len(PROMPT)), (1, 1), (2, 1), (8, 17)]:
+    for threads, step in SCHEDULES:
         printed = run(models[kind], cache, "--step", step, lane=lane["name"], threads=threads)
         assert (printed["lane"], printed["threads"]) == (lane["name"], str(threads))
         assert printed["crc"] == CASES[kind, cache][0], (threads, step)
