@@ -114,8 +114,9 @@ test-fuzz fuzz: configure $(VENV)/ready
 bench-peers: configure $(VENV)/ready
 	cmake --preset release --log-level=WARNING -DSAMEBIT_BUILD_PEERS=ON
 	cmake --build --preset release --target peer_samebit
-	bench/peers/install $$(echo about | $(BIN)/peer_samebit 1 plain | cut -d' ' -f1)
-	cmake --build --preset release --target peers
+	needed=$$(python3 bench/peers --needs $(ARGS)) && \
+	  bench/peers/install $$(echo about | $(BIN)/peer_samebit 1 plain | cut -d' ' -f1) $$needed && \
+	  cmake --build --preset release --target $$(printf 'peer_%s ' $$needed)
 	python3 bench/peers $(ARGS)
 
 LLAMA := build/llama

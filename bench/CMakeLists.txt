@@ -3,6 +3,8 @@ add_library(
   samebit_measure STATIC
   measure/buffer.cpp
   measure/ceilings.cpp
+  measure/exact.cpp
+  measure/layer_work.cpp
   measure/pinning.cpp
   measure/random.cpp
   measure/resident.cpp

@@ -12,10 +12,11 @@ from processes import PEERS, ROOT, BenchError, Team, Worker, cpu_info, has_more_
 from report import report
 from results import Run, load, merge, save, write_whole
 from rounds import measure, measure_sizes
-from suites import FORMATS, SUITES, Row
+from suites import FORMATS, Row
 from targets import judge
+from transformer import ROW_OPERATIONS, SUITES
 
-CONTENDERS = ("samebit", "borrowed", "one-token", "own-f32", "openblas-nn", *PEERS)
+CONTENDERS = ("samebit", "borrowed", "one-token", "own-f32", "own-f16", "openblas-nn", *PEERS)
 
 
 def count(text: str) -> int:
@@ -48,9 +49,11 @@ def parse_arguments() -> argparse.Namespace:
     add("--tokens", type=counts, help="only these m; for weights from memory, any m")
     add("--shape", type=counts, action="append", metavar="M,K,N", help="only these shapes")
     add("--layout", type=names(("nn", "nt", "tn", "tt")), help="only these transpositions")
+    add("--operation", type=names(ROW_OPERATIONS), help="only these operations along rows")
     add("--threads", type=counts, help="default: 1 and all")
     add("--contenders", type=names(CONTENDERS), help="only samebit and these")
     add("--rounds", type=count, help="default: 3 to 11, by the time that they take")
+    add("--needs", action="store_true", help="list the programs that these rows need; time nothing")
     add("--merge", type=Path, nargs="+", metavar="JSON", help="report saved runs; time nothing")
     add("--save", type=Path, default=ROOT / "build/bench-peers/latest.json", metavar="JSON",
         help="the chart goes beside it (default: build/bench-peers/latest.json)")  # fmt: skip
@@ -66,7 +69,13 @@ def chosen_rows(suite: str, args: argparse.Namespace) -> list[Row]:
         and (not args.tokens or case.m in args.tokens)
         and (not args.shape or [case.m, case.k, case.n] in args.shape)
         and (not args.layout or case.layout in args.layout)
+        and (not args.operation or case.operation in args.operation)
     ]
+
+
+def needed_programs(args: argparse.Namespace) -> list[str]:
+    rows = [row for suite in args.suites for row in chosen_rows(suite, args)]
+    return sorted({"samebit", *(entrant.program for _, entrants in rows for entrant in entrants)})
 
 
 def run_suites(args: argparse.Namespace) -> Run:
@@ -105,6 +114,9 @@ def run_suites(args: argparse.Namespace) -> Run:
 def main() -> int:
     args = parse_arguments()
     try:
+        if args.needs:
+            print(*needed_programs(args))
+            return 0
         run = merge([load(path) for path in args.merge]) if args.merge else run_suites(args)
         verdicts = list(judge(run.results))
         print(report(run, verdicts))

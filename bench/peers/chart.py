@@ -11,6 +11,7 @@ PEER_NAMES = {
     "mkl": "MKL",
     "blis": "BLIS",
     "onednn": "oneDNN",
+    "pytorch": "PyTorch",
     "onnxruntime": "ONNX Runtime",
 }
 LABEL_WIDTH, PANEL_WIDTH, BAR_WIDTH, ROW_HEIGHT, TOP = 220, 380, 170, 22, 88

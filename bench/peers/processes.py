@@ -8,7 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "build/release/bin"
-PEERS = ("openblas", "mkl", "blis", "onednn", "onnxruntime", "libxsmm", "ggml")
+PEERS = ("openblas", "mkl", "blis", "onednn", "onnxruntime", "libxsmm", "ggml", "pytorch")
 
 
 class BenchError(Exception):
@@ -44,6 +44,7 @@ def kernels(lane: str) -> dict[str, str]:
         "LIBXSMM_TARGET": libxsmm,
         "MKL_ENABLE_INSTRUCTIONS": mkl,
         "ONEDNN_MAX_CPU_ISA": onednn,
+        "ATEN_CPU_CAPABILITY": "avx512" if lane.startswith("avx512") else "avx2",
     }
 
 
@@ -57,10 +58,14 @@ def has_more_than(lane: str) -> bool:
     return not beyond.isdisjoint(cpu_info("flags").split())
 
 
-def peer_environment(lane: str, threads: int) -> dict[str, str]:
+def peer_environment(program: str, lane: str, threads: int) -> dict[str, str]:
     counts = {f"{name}_NUM_THREADS": str(threads) for name in ("OMP", "OPENBLAS", "MKL", "BLIS")}
     # Huge pages for the peers' own allocations, as the operands and the read ceiling have.
-    return {**counts, "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1", **kernels(lane)}
+    tunables = "glibc.malloc.hugetlb=1"
+    if program == "pytorch":
+        # It allocates in every call. Keeping freed memory spares it the page faults.
+        tunables += f":glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={1 << 30}"
+    return {**counts, "GLIBC_TUNABLES": tunables, **kernels(lane)}
 
 
 class Worker:
@@ -115,7 +120,8 @@ class Team:
 
     def worker(self, name: str, program: str = "samebit", mode: str = "plain") -> Worker:
         if (name, mode) not in self.workers:
-            environment = peer_environment(self.lane, self.threads) if program in PEERS else {}
+            is_peer = program in PEERS
+            environment = peer_environment(program, self.lane, self.threads) if is_peer else {}
             self.workers[name, mode] = Worker(program, self.threads, mode, environment)
         return self.workers[name, mode]
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from results import Result, Run, Series
-from suites import SUITES
 from targets import TARGETS, Verdict
+from transformer import SUITES
 
 
 def table(lines: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> str:

@@ -8,6 +8,7 @@ from statistics import median
 
 from processes import PEERS, BenchError
 from suites import Case
+from transformer import LayerCase
 
 
 @dataclass
@@ -28,7 +29,7 @@ class Result:
     case: Case
     threads: int
     flops: float = 0
-    bytes: float = 0  # Of b, in stored form.
+    bytes: float = 0  # Of b or the cache in stored form, or those that a row operation moves.
     series: list[Series] = field(default_factory=list)
     held_bytes: float = 0  # Only the memory suite has these two.
     scratch_bytes: float = 0
@@ -51,11 +52,11 @@ class Result:
         return median(t / o for o, t in zip(ours.seconds, theirs.seconds, strict=True))
 
     def unit(self) -> str:
-        return "GB/s" if self.case.m == 1 else "GFLOP/s"
+        return "GB/s" if self.case.m == 1 or not self.flops else "GFLOP/s"
 
     def rate(self, series: Series) -> float:
         """In unit()."""
-        return (self.bytes if self.case.m == 1 else self.flops) / median(series.seconds) / 1e9
+        return (self.bytes if self.unit() == "GB/s" else self.flops) / median(series.seconds) / 1e9
 
 
 @dataclass
@@ -83,7 +84,8 @@ def load(path: Path) -> Run:
         results = [
             Result(
                 **row
-                | {"case": Case(**row["case"]), "series": [Series(**s) for s in row["series"]]}
+                | {"case": (LayerCase if "group" in row["case"] else Case)(**row["case"])}
+                | {"series": [Series(**s) for s in row["series"]]}
             )
             for row in saved["results"]
         ]

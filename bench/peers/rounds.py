@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from processes import Team
 from results import Result, Series
 from suites import Case, Entrant
+from transformer import LayerCase
 
 # Without --rounds, a row takes rounds until its time is spent, within these bounds.
 ROW_SECONDS = 0.5
@@ -19,6 +20,8 @@ def tolerance(case: Case, program: str) -> float:
 
     Saturating 16-bit sums costs over 0.05.
     """
+    if isinstance(case, LayerCase):
+        return case.tolerance(program)
     in_f32 = case.format == "f32" or (case.format in ("f16", "bf16") and program == "samebit")
     return 1e-5 if in_f32 else 0.015
 
@@ -43,7 +46,7 @@ def measure(
     flops, size = map(float, answers[0].split())
 
     timed = [Series(entrant.name, entrant.program, mode) for entrant, mode, _ in field]
-    ceilings = [] if case.operation == "pack" else [(Series("fma", "", ""), flops)]
+    ceilings = [] if case.operation == "pack" or not flops else [(Series("fma", "", ""), flops)]
     if case.from_memory:
         ceilings.append((Series("read", "", ""), size))
     hardware = team.worker("ceilings")

@@ -6,6 +6,7 @@ from statistics import geometric_mean, median
 
 from results import Result
 from suites import BLOCK_FORMATS, FLOAT_FORMATS, Case
+from transformer import is_token
 
 Figure = Callable[[Result], float | None]
 
@@ -111,6 +112,18 @@ TARGETS = (
     Target("packed_shapes", "over the best peer", BEST, 1),
     Target("plain_shapes", "over the best peer", BEST, 0.9),
     Target("packing", "GB/s a thread", packing_rate, 1),
+    Target("attention", "prompts, of FMA peak", FMA, 0.7, rows(first=2)),
+    Target("attention", "prompts, over ggml", GGML, 2, rows(first=2)),
+    Target("attention", "prompts, over PyTorch", over("pytorch"), 1.15, rows(first=2)),
+    Target("attention", "1 token, 4 queries a head, of read bandwidth", READ, 0.5,
+           lambda c: is_token(c, "f16", 4)),
+    Target("attention", "1 token, 4 queries a head, over ggml", GGML, 3,
+           lambda c: is_token(c, "f16", 4)),
+    Target("attention", "1 token, 1 query a head, of read bandwidth", READ, 0.7,
+           lambda c: is_token(c, "f16", 1)),
+    Target("attention", "1 token, q8_0 over samebit's f16", over("own-f16"), 1, rows("q8_0")),
+    Target("rows", "1 token, over the best peer", BEST, 1, rows(last=1)),
+    Target("rows", "prompts, over the best peer", BEST, 1, rows(first=2)),
     Target("memory", "packed floats over their source", growth, 1.02, rows(*FLOAT_FORMATS),
            at_most=True),
     Target("memory", "packed blocks over their GGUF bytes", growth, 1.06, rows(*BLOCK_FORMATS),

@@ -86,3 +86,45 @@ def test_refusals(merge, other, cause):
     done, _ = merge(run(), other)
     (line,) = done.stderr.splitlines()
     assert done.returncode == 1 and cause in line
+
+
+def layer_row(suite, operation, *entrants, **case):
+    case = {"operation": operation, "format": "f16", "m": 1, "k": 64, "n": 512, "group": 1} | case
+    return {"suite": suite, "case": case, "threads": 1, "bytes": 1e9, "series": entrants}
+
+
+def test_each_kind_of_attention_has_its_own_targets(merge):
+    def attention(*others, **case):
+        return layer_row("attention", "attention", series("samebit", [1]), *others, **case)
+
+    _, targets = merge(
+        run(
+            attention(series("read", [0.6]), series("ggml", [2.5]), group=4),
+            attention(series("read", [0.65]), series("ggml", [1])),
+            attention(series("read", [0.1]), series("own-f16", [1.2]), format="q8_0", group=4),
+            attention(series("pytorch", [9], "f16"), series("pytorch", [1.1], "f32"), m=512),
+        )
+    )
+    assert {name: (t["figure"], t["met"]) for name, t in targets.items()} == {
+        "prompts, over PyTorch": (1.1, False),
+        "1 token, 4 queries a head, of read bandwidth": (0.6, True),
+        "1 token, 4 queries a head, over ggml": (2.5, False),
+        "1 token, 1 query a head, of read bandwidth": (0.65, False),
+        "1 token, q8_0 over samebit's f16": (1.2, True),
+    }
+
+
+def test_a_row_operation_meets_the_faster_peer_and_is_rated_in_bytes(merge):
+    entrants = series("samebit", [1]), series("ggml", [3]), series("pytorch", [0.5])
+    done, targets = merge(run(layer_row("rows", "softmax", *entrants, m=512)))
+    assert targets["prompts, over the best peer"]["figure"] == 0.5
+    assert "softmax 512,64 1 GB/s 1.0 0.3 2.0" in " ".join(done.stdout.split())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "programs"),
+    [("attention,rows", "ggml pytorch samebit"), ("rows --contenders ggml", "ggml samebit")],
+)
+def test_a_run_needs_only_its_own_peers(arguments, programs):
+    command = [sys.executable, DRIVER, "--needs", *arguments.split()]
+    assert subprocess.check_output(command, text=True).strip() == programs

@@ -1,4 +1,6 @@
-// ggml's CPU back end, with a persistent thread pool. Modes: "plain" and "repacked".
+// ggml's products. Modes: "plain" and "repacked".
+#include "ggml.hpp"
+
 #include <ggml-alloc.h>
 #include <ggml-backend.h>
 #include <ggml-cpu.h>
@@ -16,6 +18,24 @@
 namespace samebit::bench {
 namespace {
 
+ggml_backend_buffer_type_t repacking_buffer_type(ggml_backend_t backend) {
+  const auto extra_types =
+      reinterpret_cast<ggml_backend_dev_get_extra_bufts_t>(ggml_backend_reg_get_proc_address(
+          ggml_backend_cpu_reg(), "ggml_backend_dev_get_extra_bufts"));
+  for (auto* type = extra_types(ggml_backend_get_device(backend)); *type != nullptr; ++type) {
+    if (std::strcmp(ggml_backend_buft_name(*type), "CPU_REPACK") == 0) return *type;
+  }
+  throw std::runtime_error("this ggml was built without repacking");
+}
+
+// Room for `count` small graphs, without their data.
+std::shared_ptr<ggml_context> new_context(std::size_t count) {
+  const std::size_t each = 2 * ggml_tensor_overhead() + ggml_graph_overhead_custom(8, false);
+  return {ggml_init({count * each, nullptr, true}), ggml_free};
+}
+
+}  // namespace
+
 ggml_backend_t start_backend(int threads) {
   const auto log = [](ggml_log_level level, const char* text, void*) {
     if (level != GGML_LOG_LEVEL_DEBUG) std::fputs(text, stderr);
@@ -28,16 +48,6 @@ ggml_backend_t start_backend(int threads) {
   return backend;
 }
 
-ggml_backend_buffer_type_t repacking_buffer_type(ggml_backend_t backend) {
-  const auto extra_types =
-      reinterpret_cast<ggml_backend_dev_get_extra_bufts_t>(ggml_backend_reg_get_proc_address(
-          ggml_backend_cpu_reg(), "ggml_backend_dev_get_extra_bufts"));
-  for (auto* type = extra_types(ggml_backend_get_device(backend)); *type != nullptr; ++type) {
-    if (std::strcmp(ggml_backend_buft_name(*type), "CPU_REPACK") == 0) return *type;
-  }
-  throw std::runtime_error("this ggml was built without repacking");
-}
-
 ggml_type type_of(Format format) {
   for (int id = 0; id < GGML_TYPE_COUNT; ++id) {
     const auto type = static_cast<ggml_type>(id);
@@ -46,14 +56,6 @@ ggml_type type_of(Format format) {
   }
   return GGML_TYPE_COUNT;
 }
-
-// Room for `count` small graphs, without their data.
-std::shared_ptr<ggml_context> new_context(std::size_t count) {
-  const std::size_t each = 2 * ggml_tensor_overhead() + ggml_graph_overhead_custom(8, false);
-  return {ggml_init({count * each, nullptr, true}), ggml_free};
-}
-
-}  // namespace
 
 std::string contender_version() { return ggml_version(); }
 

@@ -8,4 +8,8 @@ Loaded load_contender(const Setup& setup, const Work& work, const Buffer& b) {
   return load(setup.runtime, work, b);
 }
 
+LayerContender load_layer(const Setup& setup, const LayerWork& work, const LayerOperands& in) {
+  return {layer_call(setup.runtime, work, in)};
+}
+
 }  // namespace samebit::bench

@@ -8,6 +8,7 @@
 //   check          the relative error of the last call's output
 //
 // WORK is: operation format m k n from_memory b_transposed a_transposed batch.
+// To prepare a LayerWork it is: "layer" call format m width keys from_memory heads group.
 #include "worker.hpp"
 
 #include <sys/prctl.h>
@@ -15,6 +16,7 @@
 #include <csignal>
 #include <iostream>
 #include <map>
+#include <memory>
 #include <stdexcept>
 
 #include "measure/ceilings.hpp"
@@ -28,20 +30,31 @@ struct Request {
   std::int64_t m = 0;
 };
 
-Request read_request() {
+std::string read_word() {
+  std::string word;
+  std::cin >> word;
+  return word;
+}
+
+Request read_request(const std::string& operation) {
   static const std::map<std::string, Operation> operations = {{"linear", Operation::linear},
                                                               {"borrowed", Operation::borrowed},
                                                               {"matmul", Operation::matmul},
                                                               {"pack", Operation::pack}};
   Request request;
   Work& work = request.work;
-  std::string operation;
-  std::string format;
-  std::cin >> operation >> format >> request.m >> work.k >> work.n >> work.from_memory >>
-      work.b_transposed >> work.a_transposed >> work.batch;
   work.operation = operations.at(operation);
-  work.format = parse_format(format);
+  work.format = parse_format(read_word());
+  std::cin >> request.m >> work.k >> work.n >> work.from_memory >> work.b_transposed >>
+      work.a_transposed >> work.batch;
   return request;
+}
+
+LayerWork read_layer() {
+  LayerWork work(read_word());
+  work.format = parse_format(read_word());
+  std::cin >> work.m >> work.width >> work.keys >> work.from_memory >> work.heads >> work.group;
+  return work;
 }
 
 // No operand is touched, so shapes can be larger than memory.
@@ -79,13 +92,16 @@ class Worker {
     } else if (command == "read") {
       std::cout << ceilings_.read_bandwidth(setup_.threads);
     } else if (command == "sizes") {
-      print_sizes(setup_.runtime, read_request());
+      print_sizes(setup_.runtime, read_request(read_word()));
     } else if (command == "prepare") {
-      prepare(read_request());
+      timer_ = {};
+      check_ = {};
+      const std::string operation = read_word();
+      operation == "layer" ? prepare(read_layer()) : prepare(read_request(operation));
     } else if (command == "time") {
       std::cout << timer_();
     } else if (command == "check") {
-      std::cout << relative_error(setup_.runtime, work_, b_, operands_);
+      std::cout << check_();
     } else {
       throw std::invalid_argument("there is no command '" + command + "'");
     }
@@ -93,7 +109,6 @@ class Worker {
 
  private:
   void prepare(const Request& request) {
-    timer_ = {};
     // Loading is the slow part, and one load serves every m.
     if (request.work != work_) {
       loaded_ = {};
@@ -107,7 +122,25 @@ class Worker {
     }
     operands_ = random_operands(work_, request.m);
     timer_ = timer_of(rotate(work_, loaded_(operands_)));
+    check_ = [this] { return relative_error(setup_.runtime, work_, b_, operands_); };
     std::cout << work_.flops(request.m) << ' ' << work_.bytes();
+  }
+
+  void prepare(const LayerWork& work) {
+    const auto in = std::make_shared<LayerOperands>(random_operands(setup_.runtime, work));
+    const LayerContender contender = load_layer(setup_, work, *in);
+    if (!contender.call) {
+      std::cout << "unsupported";
+      return;
+    }
+    timer_ = [timer = timer_of(rotate(work.cache(), contender.call)), repeats = contender.repeats] {
+      return timer() / repeats;
+    };
+    check_ = [this, work, in, fetch = contender.fetch] {
+      fetch();
+      return relative_error(setup_.runtime, work, *in);
+    };
+    std::cout << work.flops() << ' ' << work.bytes();
   }
 
   Setup setup_;
@@ -117,9 +150,21 @@ class Worker {
   Loaded loaded_;
   Operands operands_{};
   Timer timer_;
+  std::function<double()> check_;
 };
 
 }  // namespace
+
+// For the contenders that have only one kind of work.
+[[gnu::weak]] Loaded load_contender(const Setup& /*setup*/, const Work& /*work*/,
+                                    const Buffer& /*b*/) {
+  return {};
+}
+[[gnu::weak]] LayerContender load_layer(const Setup& /*setup*/, const LayerWork& /*work*/,
+                                        const LayerOperands& /*in*/) {
+  return {};
+}
+
 }  // namespace samebit::bench
 
 int main(int argc, char** argv) try {

@@ -1,9 +1,11 @@
 // A worker is one contender in a process of its own. worker.cpp has the main function and the
-// protocol, and each contender's file defines the two functions here.
+// protocol, and each contender's file defines its version and one loader or both.
 #pragma once
 
+#include <functional>
 #include <string>
 
+#include "measure/layer_work.hpp"
 #include "measure/work.hpp"
 
 namespace samebit::bench {
@@ -21,5 +23,15 @@ std::string contender_version();
 
 /// Prepares the contender's copies of `b`. Returns nothing if this mode cannot do the work.
 Loaded load_contender(const Setup& setup, const Work& work, const Buffer& b);
+
+struct LayerContender {
+  Call call = {};   ///< Empty if this mode cannot do the work.
+  int repeats = 1;  ///< How many times one call does it.
+  /// Copies the last call's output to `y`, if the contender keeps its own.
+  std::function<void()> fetch = [] {};
+};
+
+/// The operands outlive the result.
+LayerContender load_layer(const Setup& setup, const LayerWork& work, const LayerOperands& in);
 
 }  // namespace samebit::bench
