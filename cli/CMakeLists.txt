@@ -16,10 +16,15 @@ add_library(
   bench/report.cpp
   bench/runner.cpp
   bench/suites.cpp
+  bench/transformer.cpp
+  bench/transformer_report.cpp
+  check/attention.cpp
   check/command.cpp
   check/lanes.cpp
+  check/operations.cpp
   check/problem.cpp
   check/report.cpp
+  check/rows.cpp
   check/score.cpp
   info.cpp
   json.cpp

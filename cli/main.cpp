@@ -61,12 +61,16 @@ void add_info(CLI::App& app, int& status) {
 }
 
 void add_check(CLI::App& app, int& status) {
-  auto [command, options] = add_command(
-      app, status, "check", "Check that every lane gives the same bits in every format", run_check);
+  auto [command, options] =
+      add_command(app, status, "check", "Check that every lane gives the same bits", run_check);
   command.add_option("-m", options.sizes.m, "Rows of the output")->capture_default_str();
   command.add_option("-n", options.sizes.n, "Columns of the output")->capture_default_str();
   command.add_option("-k", options.sizes.k, "Terms in each sum")->capture_default_str();
   command.add_option("--format", options.formats, "Only these formats, such as f32,q4_k")
+      ->delimiter(',')
+      ->type_name("LIST");
+  command
+      .add_option("--operation", options.operations, "Only these others, such as attention,silu")
       ->delimiter(',')
       ->type_name("LIST");
   add_threads_option(command, options.common);
@@ -74,8 +78,9 @@ void add_check(CLI::App& app, int& status) {
   command.footer(
       "Every lane of every device is compared with portable, unless --device or --lane picks "
       "some.\n"
-      "At the default sizes each CRC must also be the pinned one. Exits 1 if an exact lane "
-      "differs.");
+      "At the default sizes each CRC must also be the pinned one. Attention and the row "
+      "operations\n"
+      "have sizes of their own, and are always pinned. Exits 1 if an exact lane differs.");
 }
 
 void add_product_options(CLI::App& command, OutputOptions& output, CommonOptions& common) {
@@ -122,7 +127,7 @@ void add_linear(CLI::App& app, int& status) {
 
 void add_bench(CLI::App& app, int& status) {
   auto [command, options] = add_command(
-      app, status, "bench", "Time products beside this machine's measured ceilings", run_bench);
+      app, status, "bench", "Time operations beside this machine's measured ceilings", run_bench);
   // One argument each, so that a list does not swallow the suite's name.
   const auto list = [](CLI::Option* option) {
     option->delimiter(',')->allow_extra_args(false)->type_name("LIST");
@@ -135,17 +140,20 @@ void add_bench(CLI::App& app, int& status) {
   list(command.add_option("-m,--tokens", options.tokens, "Rows of the input, such as 1,8,64"));
   list(command.add_option("--format", options.formats, "Such as bf16,q4_k, or all"));
   list(command.add_option("--threads", options.threads, "Such as 1,2,4"));
+  list(command.add_option("--keys", options.keys, "Attention's keys, such as 512,8192"));
   command.add_option("--reps", options.reps, "Rounds to take the median of (5; 3 for summary)");
   command.add_flag("--from-memory", options.from_memory, "Keep the weights out of the caches");
   add_common_options(command, options.common);
   command.footer(
       "Suites:\n"
-      "  summary   a few seconds of ceilings and layers (the default)\n"
+      "  summary   a few seconds of ceilings, layers, attention and rows (the default)\n"
       "  ceilings  FMA peak and read bandwidth, beside 1, 4 and 32 tokens, by thread count\n"
       "  layers    seven layers of an encoder, with the formats side by side\n"
       "  tokens    1 to 512 tokens through [10240, 2560] weights from memory\n"
       "  squares   matmul from 64 to 4096; -m picks other sizes\n"
       "  batches   matmul on 1,000 small matrices; -m picks other sizes\n"
+      "  attention one token and a prompt, over 512 to 32,768 keys; --format picks the cache's\n"
+      "  rows      norms, softmax, rope and activations, on 1 and 512 tokens\n"
       "  shape     your own -k and -n, which imply it\n"
       "With a GPU as --device, each product is timed there and on the CPU, side by side.");
 }

@@ -46,8 +46,10 @@ BenchChoices choices_of(const BenchOptions& options) {
     chosen.insert(chosen.end(), named.begin(), named.end());
   }
   BenchChoices choices{without_repeats(chosen), without_repeats(options.tokens),
-                       options.from_memory, options.k.value_or(1), options.n.value_or(1)};
+                       options.from_memory,     options.k.value_or(1),
+                       options.n.value_or(1),   options.keys};
   for (const std::int64_t tokens : choices.tokens) require_positive("--tokens", tokens);
+  for (const std::int64_t keys : choices.keys) require_positive("--keys", keys);
   require_positive("-k", choices.k);
   require_positive("-n", choices.n);
   return choices;
@@ -81,11 +83,17 @@ int run_bench(const BenchOptions& options) {
   const BenchChoices choices = choices_of(options);
   const int reps = options.reps.value_or(suite == "summary" ? 3 : 5);
   require_positive("--reps", reps);
+  if (!options.keys.empty() && suite != "attention") {
+    throw std::runtime_error("--keys belongs to the suite 'attention', not '" + suite + "'");
+  }
 
   std::optional<Runtime> gpu = Runtime(runtime_options(options.common));
   if (gpu->kind() == DeviceKind::cpu) gpu.reset();
   if (gpu && suite == "ceilings") {
     throw std::runtime_error("the ceilings are the CPU's; on a GPU, try the suite 'tokens'");
+  }
+  if (gpu && (suite == "attention" || suite == "rows")) {
+    throw std::runtime_error("the suite '" + suite + "' runs only on the CPU");
   }
   BenchRunner runner(open_runtimes(options, suite, gpu.has_value()), gpu, reps);
   const BenchResults& results = runner.results();
@@ -95,7 +103,9 @@ int run_bench(const BenchOptions& options) {
   } else {
     run_suite(runner, suite, choices);
   }
-  if (results.rows.empty()) throw std::runtime_error("nothing to time: " + results.notes.back());
+  if (results.rows.empty() && results.layers.empty()) {
+    throw std::runtime_error("nothing to time: " + results.notes.back());
+  }
   runner.finish();
 
   if (options.common.json) {
@@ -112,6 +122,7 @@ int run_bench(const BenchOptions& options) {
   } else {
     print_ceilings(runner);
     print_timings(results.rows);
+    print_layers(results.layers);
   }
   if (options.model) print_model(matrices, results.rows);
   if (gpu) print_counters(*gpu);

@@ -18,6 +18,7 @@ struct BenchOptions {
   std::optional<std::int64_t> n;
   std::vector<int> threads;
   std::vector<std::int64_t> tokens;
+  std::vector<std::int64_t> keys;
   std::vector<std::string> formats;
   std::optional<int> reps;
   bool from_memory = false;

@@ -31,10 +31,6 @@ std::string shape_of(const TimingRow& row) {
   return fmt::format("{}{}, {}, {}", batch, row.m, row.work.k, row.work.n);
 }
 
-std::string percent(std::optional<double> share) {
-  return share ? fmt::format("{:.0f}%", 100 * *share) : "-";
-}
-
 Json cpu_json(const TimingRow& row) {
   if (!row.cpu) return {};
   return Json::object({{"seconds", row.cpu->seconds},
@@ -104,6 +100,10 @@ std::string seconds_text(double seconds) {
 std::string error_text(double error) {
   if (!std::isfinite(error)) return "not finite";
   return error == 0 ? "0" : fmt::format("{:.1e}", error);
+}
+
+std::string percent(std::optional<double> share) {
+  return share ? fmt::format("{:.0f}%", 100 * *share) : "-";
 }
 
 std::vector<std::string> work_cells(const TimingRow& row) {
@@ -179,6 +179,7 @@ std::vector<Json::Field> timing_fields(const BenchRunner& runner) {
           {"instructions", runner.on_gpu() ? Json() : runner.instructions()},
           {"ceilings", ceilings},
           {"rows", rows},
+          {"operations", layers_json(runner.results().layers)},
           {"counters", runner.on_gpu() ? counters_json(runner.timed().counters()) : Json()},
           {"notes", runner.results().notes}};
 }

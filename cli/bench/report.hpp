@@ -1,6 +1,7 @@
 // What `bench` prints.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,8 @@ namespace samebit::cli {
 /// Such as "1.25 ms".
 std::string seconds_text(double seconds);
 std::string error_text(double error);
+/// "-" if there is no share.
+std::string percent(std::optional<double> share);
 
 /// The call, the format, where the weights are, and the shape.
 std::vector<std::string> work_cells(const TimingRow& row);
@@ -21,7 +24,11 @@ void print_ceilings(const BenchRunner& runner);
 /// A table for each suite among the rows.
 void print_timings(const std::vector<TimingRow>& rows);
 
-/// In place of those two, for a GPU.
+/// A table for attention, and one for the operations along rows.
+void print_layers(const std::vector<LayerRow>& rows);
+Json layers_json(const std::vector<LayerRow>& rows);
+
+/// In place of those tables, for a GPU.
 void print_beside_cpu(const BenchRunner& runner);
 void print_counters(const Runtime& runtime);
 

@@ -134,6 +134,31 @@ void BenchRunner::time_gpu(const std::string& suite, const Runtime& cpu, const E
   }
 }
 
+void BenchRunner::time(const bench::LayerWork& work) {
+  const bool attention = work.kind == bench::LayerKind::attention;
+  // At most three operands, and a cache in f32 beside its stored form.
+  const double floats = (3.0 * work.m * work.group + 4.0 * work.keys) * work.heads * work.width;
+  require_memory("timing " + work.call + " on " + count_text(work.m, "token"),
+                 4 * floats + (work.from_memory ? bench::rotation_bytes : 0));
+  const bench::LayerOperands operands = bench::random_operands(runtime(), work);
+  for (const Runtime& each : runtimes_) {
+    const int threads = each.threads();
+    show(work.call + ": " + count_text(work.m, "token") + " on " + count_text(threads, "thread"));
+    const bench::Call call = bench::layer_call(each, work, operands);
+    std::vector<Timer> timers = {bench::timer_of(bench::rotate(work.cache(), call))};
+    const bool reads = work.from_memory || !attention;
+    if (attention) timers.emplace_back([&] { return 1 / ceilings_.fma_peak(threads); });
+    if (reads) timers.emplace_back([&] { return 1 / ceilings_.read_bandwidth(threads); });
+
+    const std::vector<Samples> samples = bench::interleave(timers, reps_);
+    LayerRow row{work, threads, bench::median(samples[0]),
+                 bench::relative_error(each, work, operands)};
+    if (attention) row.of_fma = work.flops() * bench::median_ratio(samples[1], samples[0]);
+    if (reads) row.of_read = work.bytes() * bench::median_ratio(samples.back(), samples[0]);
+    results_.layers.push_back(row);
+  }
+}
+
 void BenchRunner::finish() {
   for (const Runtime& each : runtimes_) {
     if (gpu_) break;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "measure/ceilings.hpp"
+#include "measure/layer_work.hpp"
 #include "measure/work.hpp"
 #include "progress.hpp"
 
@@ -41,6 +42,15 @@ struct TimingRow {
   bool wanted = true;                       ///< See Runtime::wants.
 };
 
+struct LayerRow {
+  bench::LayerWork work;
+  int threads;
+  double seconds;
+  double error;
+  std::optional<double> of_fma = std::nullopt;   ///< Only for attention.
+  std::optional<double> of_read = std::nullopt;  ///< Not for attention over keys in cache.
+};
+
 /// Work with its right operand, in stored form.
 struct Entry {
   bench::Work work;
@@ -50,6 +60,7 @@ struct Entry {
 struct BenchResults {
   std::vector<CeilingRow> ceilings;
   std::vector<TimingRow> rows;
+  std::vector<LayerRow> layers;
   std::vector<std::string> notes;  ///< What was left out, and why.
 };
 
@@ -80,6 +91,9 @@ class BenchRunner {
   /// ceilings, or on a GPU with the CPU.
   void time(const std::string& suite, std::span<const Entry> entries,
             std::span<const std::int64_t> tokens);
+
+  /// Adds a row for each thread count, interleaved with the ceilings. Not for a GPU.
+  void time(const bench::LayerWork& work);
 
   /// Measures the CPU's ceilings alone, and leaves the terminal ready for the report.
   void finish();

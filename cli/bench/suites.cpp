@@ -3,6 +3,7 @@
 #include <array>
 #include <stdexcept>
 
+#include "bench/transformer.hpp"
 #include "memory.hpp"
 #include "text.hpp"
 
@@ -44,9 +45,10 @@ class Planner {
       cubes(suite, {8, 16, 32, 64}, 1000);
     } else if (suite == "shape") {
       own_shape();
-    } else {
-      throw std::runtime_error("there is no suite '" + suite + "'; the choices are summary, " +
-                               "ceilings, layers, tokens, squares, batches and shape");
+    } else if (suite != "attention" && suite != "rows") {
+      throw std::runtime_error(
+          "there is no suite '" + suite + "'; the choices are summary, " +
+          "ceilings, layers, tokens, squares, batches, attention, rows and shape");
     }
     return groups_;
   }
@@ -108,14 +110,21 @@ class Planner {
 
 void run_suite(BenchRunner& runner, const std::string& suite, const BenchChoices& choices) {
   const std::vector<Group> groups = Planner(runner, choices).plan(suite);
+  const std::vector<bench::LayerWork> layers = plan_layers(runner, suite, choices);
+  const std::int64_t steps = std::ssize(groups) + std::ssize(layers);
+  std::int64_t done = 0;
   for (const Group& group : groups) {
-    runner.advance(&group - groups.data(), std::ssize(groups));
+    runner.advance(done++, steps);
     std::vector<Entry> entries;
     entries.reserve(group.works.size());
     for (const Work& work : group.works) {
       entries.push_back({work, bench::random_b(runner.runtime(), work)});
     }
     runner.time(group.suite, entries, group.tokens);
+  }
+  for (const bench::LayerWork& work : layers) {
+    runner.advance(done++, steps);
+    runner.time(work);
   }
 }
 

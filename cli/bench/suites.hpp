@@ -15,6 +15,7 @@ struct BenchChoices {
   bool from_memory = false;
   std::int64_t k = 0;  ///< With n, the shape suite's.
   std::int64_t n = 0;
+  std::vector<std::int64_t> keys;  ///< The attention suite's.
 };
 
 /// Times the named suite, on random operands. Throws if there is none, or the choices do not fit

@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "check/lanes.hpp"
+#include "check/operations.hpp"
 #include "check/report.hpp"
 #include "difference.hpp"
 #include "memory.hpp"
@@ -20,7 +21,8 @@ namespace {
 std::vector<Format> pick_formats(const CheckOptions& options, std::vector<Remark>& skipped) {
   std::vector<Format> wanted(options.formats.size());
   std::transform(options.formats.begin(), options.formats.end(), wanted.begin(), parse_format);
-  if (wanted.empty()) wanted.assign(formats().begin(), formats().end());
+  if (wanted.empty() && options.operations.empty())
+    wanted.assign(formats().begin(), formats().end());
 
   std::vector<Format> picked;
   for (const Format format : wanted) {
@@ -153,10 +155,16 @@ int run_check(const CheckOptions& options) {
 
   CheckReport report{options.sizes};
   const std::vector<Format> picked = pick_formats(options, report.skipped);
+  std::vector<OperationProblem> problems;
+  if (options.formats.empty() || !options.operations.empty()) {
+    problems = pick_problems(options.operations);
+  }
+  const std::vector<Runtime> runtimes = open_lanes(options.common, report);
   {
-    Checker checker(report, open_lanes(options.common, report), std::ssize(picked));
+    Checker checker(report, runtimes, std::ssize(picked));
     for (const Format format : picked) checker.check(format);
   }
+  check_operations(problems, runtimes, report);
   return print_report(report, options.common.json);
 }
 

@@ -12,10 +12,12 @@ struct CheckOptions {
   /// With no device or lane, every one is checked.
   CommonOptions common;
   Sizes sizes;
-  std::vector<std::string> formats;  ///< Empty for all.
+  /// With both empty, all are checked. Otherwise only those that are listed.
+  std::vector<std::string> formats;
+  std::vector<std::string> operations;
 };
 
-/// Runs each format on each lane and compares their bits. Returns the exit status.
+/// Runs each format and operation on each lane and compares their bits. Returns the exit status.
 int run_check(const CheckOptions& options);
 
 }  // namespace samebit::cli

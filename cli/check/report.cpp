@@ -15,10 +15,9 @@ namespace {
 
 std::string hex(std::uint32_t crc) { return fmt::format("{:08x}", crc); }
 
-std::string verdict(const CheckRow& row) {
-  const Score& score = row.score;
+std::string verdict(const Score& score, bool exact) {
   if (score.same()) return "ok";
-  if (!row.exact) return "not exact";
+  if (!exact) return "not exact";
   return score.pinned_crc ? "DIFFERS from " + hex(*score.pinned_crc) : "DIFFERS";
 }
 
@@ -60,24 +59,32 @@ std::vector<Json> remarks_json(const std::vector<Remark>& remarks) {
   return list;
 }
 
+Json with_score(std::vector<Json::Field> fields, const Score& score, bool ok) {
+  fields.insert(fields.end(),
+                {{"differing", score.differing},
+                 {"max_error", score.max_error},
+                 {"relative_error", score.relative_error},
+                 {"first", score.first},
+                 {"crc32", hex(score.crc)},
+                 {"pinned_crc32", score.pinned_crc ? Json(hex(*score.pinned_crc)) : Json()},
+                 {"ok", ok}});
+  return Json::object(fields);
+}
+
 void print_json(const CheckReport& report, bool ok) {
   std::vector<Json> results;
   for (const CheckRow& row : report.rows) {
-    const Score& score = row.score;
-    results.push_back(
-        Json::object({{"format", name(row.format)},
-                      {"call", row.call},
-                      {"lane", row.lane},
-                      {"device", row.device},
-                      {"exact", row.exact},
-                      {"differing", score.differing},
-                      {"differing_between_lanes", row.differing_between_lanes},
-                      {"max_error", score.max_error},
-                      {"relative_error", score.relative_error},
-                      {"first", score.first},
-                      {"crc32", hex(score.crc)},
-                      {"pinned_crc32", score.pinned_crc ? Json(hex(*score.pinned_crc)) : Json()},
-                      {"ok", row.ok()}}));
+    results.push_back(with_score({{"format", name(row.format)},
+                                  {"call", row.call},
+                                  {"lane", row.lane},
+                                  {"device", row.device},
+                                  {"exact", row.exact},
+                                  {"differing_between_lanes", row.differing_between_lanes}},
+                                 row.score, row.ok()));
+  }
+  std::vector<Json> operations;
+  for (const auto& [operation, lane, score] : report.operations) {
+    operations.push_back(with_score({{"name", operation}, {"lane", lane}}, score, score.same()));
   }
   std::vector<Json> agreed;
   for (const auto& [key, agreement] : agreements(report)) {
@@ -92,39 +99,68 @@ void print_json(const CheckReport& report, bool ok) {
                 {"k", k},
                 {"ok", ok},
                 {"results", results},
+                {"operations", operations},
                 {"agreement", agreed},
                 {"inexact", remarks_json(report.inexact)},
                 {"skipped", remarks_json(report.skipped)}})
       .print();
 }
 
-void print_table(const CheckReport& report, std::int64_t failures) {
+/// Every table ends with these columns.
+Table score_table(std::vector<Column> columns) {
+  columns.insert(columns.end(), {{"max error", Align::right},
+                                 {"relative", Align::right},
+                                 {"first outputs"},
+                                 {"CRC-32"},
+                                 {"bits"}});
+  return Table(columns);
+}
+
+void add_score(Table& table, std::vector<std::string> cells, const Score& score, bool exact) {
+  cells.insert(
+      cells.end(),
+      {fmt::format("{:.3e}", score.max_error), fmt::format("{:.1e}", score.relative_error),
+       fmt::format("{:.9g}", fmt::join(score.first, " ")), hex(score.crc), verdict(score, exact)});
+  table.add(cells);
+}
+
+void print_products(const CheckReport& report) {
   print_line(fmt::format("m = {}, n = {}, k = {}. Errors are against f64.", report.sizes.m,
                          report.sizes.n, report.sizes.k));
   print_line();
   const bool gpu = std::ranges::any_of(report.rows, [](auto& row) { return row.device != "cpu"; });
-  Table table({{"format"},
-               {"call"},
-               {"lane"},
-               {gpu ? "on" : ""},
-               {"differing", Align::right},
-               {gpu ? "between lanes" : "", Align::right},
-               {"max error", Align::right},
-               {"relative", Align::right},
-               {"first outputs"},
-               {"CRC-32"},
-               {"bits"}});
+  Table table = score_table({{"format"},
+                             {"call"},
+                             {"lane"},
+                             {gpu ? "on" : ""},
+                             {"differing", Align::right},
+                             {gpu ? "between lanes" : "", Align::right}});
   for (const CheckRow& row : report.rows) {
-    const Score& score = row.score;
     const std::optional<std::int64_t> between = row.differing_between_lanes;
-    table.add({std::string(name(row.format)), std::string(row.call), row.lane,
-               gpu ? row.device : "", std::to_string(score.differing),
-               between ? std::to_string(*between) : "", fmt::format("{:.3e}", score.max_error),
-               fmt::format("{:.1e}", score.relative_error),
-               fmt::format("{:.9g}", fmt::join(score.first, " ")), hex(score.crc), verdict(row)});
+    add_score(
+        table,
+        {std::string(name(row.format)), std::string(row.call), row.lane, gpu ? row.device : "",
+         std::to_string(row.score.differing), between ? std::to_string(*between) : ""},
+        row.score, row.exact);
   }
   table.print();
   print_line();
+}
+
+void print_operations(const CheckReport& report) {
+  print_line("Attention and the row operations, at their own sizes. Errors are against f64.");
+  print_line();
+  Table table = score_table({{"operation"}, {"lane"}, {"differing", Align::right}});
+  for (const auto& [operation, lane, score] : report.operations) {
+    add_score(table, {operation, lane, std::to_string(score.differing)}, score, /*exact=*/true);
+  }
+  table.print();
+  print_line();
+}
+
+void print_table(const CheckReport& report, std::int64_t failures) {
+  if (!report.rows.empty()) print_products(report);
+  if (!report.operations.empty()) print_operations(report);
   for (const Remark& remark : report.skipped) {
     print_line("Skipped " + remark.name + ": " + remark.reason);
   }
@@ -139,7 +175,9 @@ void print_table(const CheckReport& report, std::int64_t failures) {
   const bool pinned = std::all_of(report.rows.begin(), report.rows.end(), [](const CheckRow& row) {
     return row.score.pinned_crc.has_value();
   });
-  const std::string standard = pinned ? "portable's bits and the pinned CRC" : "portable's bits";
+  // The operations are pinned at any size of the products, so that may be what one failed.
+  const bool with_pins = pinned || (failures > 0 && !report.operations.empty());
+  const std::string standard = with_pins ? "portable's bits and the pinned CRC" : "portable's bits";
   print_line(failures == 0 ? "Passed: every exact result has " + standard + "."
                            : fmt::format("FAILED: {} without {}.",
                                          count_text(failures, "exact result"), standard));
@@ -148,8 +186,9 @@ void print_table(const CheckReport& report, std::int64_t failures) {
 }  // namespace
 
 int print_report(const CheckReport& report, bool json) {
-  const std::int64_t failures = std::count_if(report.rows.begin(), report.rows.end(),
-                                              [](const CheckRow& row) { return !row.ok(); });
+  std::int64_t failures = 0;
+  for (const CheckRow& row : report.rows) failures += !row.ok();
+  for (const OperationRow& row : report.operations) failures += !row.score.same();
   if (json) {
     print_json(report, failures == 0);
   } else {

@@ -23,6 +23,13 @@ struct CheckRow {
   [[nodiscard]] bool ok() const { return score.same() || !exact; }
 };
 
+/// One of the problems of check/operations.hpp, on a CPU lane.
+struct OperationRow {
+  std::string name;
+  std::string lane;
+  Score score;
+};
+
 /// Why a format or lane is set apart.
 struct Remark {
   std::string name;
@@ -32,6 +39,7 @@ struct Remark {
 struct CheckReport {
   Sizes sizes;
   std::vector<CheckRow> rows = {};
+  std::vector<OperationRow> operations = {};
   std::vector<Remark> skipped = {};
   std::vector<Remark> inexact = {};  ///< Lanes that refused exact math, and ran fast math.
 };

@@ -109,3 +109,13 @@ def test_refusals(samebit, kind):
     assert "the CPU's" in samebit.refusal("bench", "ceilings", "--device", kind)
     assert f"runs on {kind}" in samebit.refusal("info", "--device", "cpu", "--lane", LANES[kind][0])
     assert f"{kind}:99" in samebit.refusal("check", "--device", f"{kind}:99")
+
+
+def test_attention_is_left_to_the_cpu(samebit, kind):
+    report = samebit.json("check", "--device", kind, "--operation", "attention")
+    assert [row["lane"] for row in report["operations"]] == ["portable"]
+    assert report["skipped"][-1] == {
+        "name": f"attention and the row operations on {kind}:0",
+        "reason": "they run only on the CPU",
+    }
+    assert "only on the CPU" in samebit.refusal("bench", "attention", "--device", kind)

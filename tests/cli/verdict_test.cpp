@@ -45,6 +45,14 @@ TEST_F(Verdict, FailsLanesThatAgreeOnTheWrongBits) {
   EXPECT_THAT(printed, HasSubstr("DIFFERS from 12345678"));
 }
 
+TEST_F(Verdict, FailsAnOperationWithTheWrongBits) {
+  const OperationRow row{"softmax", "lane", score(portable, {portable, f64, 0x12345678})};
+  testing::internal::CaptureStdout();
+  const int result = print_report({.sizes = {}, .operations = {row}}, /*json=*/false);
+  EXPECT_THAT(testing::internal::GetCapturedStdout(), HasSubstr("DIFFERS from 12345678"));
+  EXPECT_EQ(result, 1);
+}
+
 TEST_F(Verdict, LetsALaneThatIsNotExactDiffer) {
   EXPECT_EQ(status({0, 2}, portable_crc, /*exact=*/false), 0);
   EXPECT_THAT(printed, HasSubstr("not exact"));

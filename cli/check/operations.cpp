@@ -1,0 +1,53 @@
+#include "check/operations.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <limits>
+#include <set>
+#include <stdexcept>
+
+namespace samebit::cli {
+
+std::vector<OperationProblem> pick_problems(const std::vector<std::string>& names) {
+  std::vector<OperationProblem> problems = attention_problems();
+  std::ranges::move(row_problems(), std::back_inserter(problems));
+  if (names.empty()) return problems;
+  for (const std::string& name : names) {
+    if (std::ranges::count(problems, name, &OperationProblem::name) > 0) continue;
+    std::string message = "there is no operation '" + name + "'; the choices are";
+    for (const OperationProblem& problem : problems)
+      message.append(" ").append(problem.name).append(",");
+    message.pop_back();
+    throw std::runtime_error(message);
+  }
+  std::erase_if(problems, [&](const OperationProblem& problem) {
+    return std::ranges::count(names, problem.name) == 0;
+  });
+  return problems;
+}
+
+void check_operations(const std::vector<OperationProblem>& problems,
+                      const std::vector<Runtime>& runtimes, CheckReport& report) {
+  std::set<std::string> gpus;
+  for (const OperationProblem& problem : problems) {
+    std::vector<float> portable;
+    for (const Runtime& runtime : runtimes) {
+      if (runtime.kind() != DeviceKind::cpu) {
+        gpus.emplace(runtime.device());
+        continue;
+      }
+      // An output that a lane leaves unwritten must not pass.
+      std::vector<float> y(problem.f64.size(), std::numeric_limits<float>::quiet_NaN());
+      problem.solve(runtime, View(y.data(), problem.rows, std::ssize(y) / problem.rows));
+      if (portable.empty()) portable = y;
+      report.operations.push_back({problem.name, std::string(runtime.lane()),
+                                   score(y, {portable, problem.f64, problem.crc})});
+    }
+  }
+  for (const std::string& gpu : gpus) {
+    report.skipped.push_back(
+        {"attention and the row operations on " + gpu, "they run only on the CPU"});
+  }
+}
+
+}  // namespace samebit::cli
