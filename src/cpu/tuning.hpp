@@ -36,7 +36,7 @@ struct Tuning {
   // For prefetching.
 
   /// How many keys ahead attention fetches a cache.
-  Index prefetched_keys = 16;
+  Index prefetched_keys = 64;
   /// The bytes that streams of weights fetch ahead, all together: enough to cover memory's latency.
   Index prefetch_lead = 8192;
   /// The largest strip that can be fetched whole while L2 still holds the one before.

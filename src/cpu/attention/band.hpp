@@ -61,10 +61,12 @@ class Band {
 
   void prepare_query(Index number);
   void find_pages(Index measured);
+  [[nodiscard]] Ahead ahead_of(Index page, Index first, Index count) const;
+  void sweep_page(const Page& keys, Index page, Ahead ahead);
   void multiply_page(const Page& keys, Index page, Lookahead lookahead, std::byte* own);
   void multiply_strips(const Family& family, Tile& tile, Index page, Index cols, Index k,
                        Lookahead& lookahead, std::byte* own);
-  void measure_page(const Page& found, Index page, LaterRows later, std::byte* own);
+  void measure_page(const Page& found, Index page, const Ahead& ahead, std::byte* own);
   bool finish_scores(const Row& row, float* dots, std::byte* own) const;
   void set_aside_heavy(Index number, Index begin, Index end, std::byte* own);
   void mix_blocks(Index page, std::int32_t* to, std::uintptr_t later, std::byte* own);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/functions.hpp"
+#include "cpu/attention/fetcher.hpp"
 #include "cpu/rows/softmax_kernels.hpp"
 #include "ops/attention/weights.hpp"
 
@@ -34,15 +35,15 @@ struct Attending {
     });
   }
 
-  static bool measure(Stored kind, const Matrix& rows, Index count, Index depth, LaterRows later,
+  static bool measure(Stored kind, const Matrix& rows, Index count, Index depth, const Ahead& ahead,
                       float* sizes) {
     // clang-format off
     switch (kind) {
-      case Stored::f32: return measure_floats<DType::f32>(rows, count, 4 * depth, later, sizes);
-      case Stored::f16: return measure_floats<DType::f16>(rows, count, 2 * depth, later, sizes);
-      case Stored::bf16: return measure_floats<DType::bf16>(rows, count, 2 * depth, later, sizes);
-      case Stored::bytes: return measure_blocks<Stored::bytes>(rows, count, depth, later, sizes);
-      default: return measure_blocks<Stored::nibbles>(rows, count, depth, later, sizes);
+      case Stored::f32: return measure_floats<DType::f32>(rows, count, 4 * depth, ahead, sizes);
+      case Stored::f16: return measure_floats<DType::f16>(rows, count, 2 * depth, ahead, sizes);
+      case Stored::bf16: return measure_floats<DType::bf16>(rows, count, 2 * depth, ahead, sizes);
+      case Stored::bytes: return measure_blocks<Stored::bytes>(rows, count, depth, ahead, sizes);
+      default: return measure_blocks<Stored::nibbles>(rows, count, depth, ahead, sizes);
     }
     // clang-format on
   }
@@ -149,11 +150,6 @@ struct Attending {
     return V::template as<I>(first < 16 ? bytes & 15 : bytes >> 4) - 8;
   }
 
-  SAMEBIT_INLINE static void fetch_row(LaterRows& later) {
-    for (Index at = 0; at < later.bytes; at += 64) V::template fetch<true>(later.first + at);
-    later.first += later.stride;
-  }
-
   /// Stores `Count` sizes from their largest magnitudes, and returns whether one is bad.
   template <int Count>
   SAMEBIT_INLINE static bool store_sizes(F largest, float* sizes) {
@@ -165,10 +161,11 @@ struct Attending {
 
   /// As integers, magnitudes keep their order and every NaN is above infinity.
   template <DType T>
-  static bool measure_floats(const Matrix rows, Index count, Index bytes, LaterRows later,
+  static bool measure_floats(const Matrix rows, Index count, Index bytes, const Ahead& ahead,
                              float* sizes) {
     using Element = std::conditional_t<T == DType::f32, I, typename V::I16>;
     constexpr int kTogether = kWidth < 8 ? kWidth : 8;
+    Fetcher<V> fetcher(ahead, (count + kTogether - 1) / kTogether * (bytes / Index{sizeof(I)}));
     bool bad = false;
     for (Index first = 0; first < ((count + kPanel - 1) & -kPanel); first += kTogether) {
       const std::byte* starts[kTogether];
@@ -177,7 +174,7 @@ struct Attending {
       for (int i = 0; i < kTogether; ++i)
         starts[i] = rows.data + V::min(first + i, count - 1) * rows.row_stride;
       for (Index next = 0; next < bytes; next += sizeof(I)) {
-        if (next < kTogether * Index{sizeof(I)}) fetch_row(later);
+        fetcher.step();
         const Index at = V::min(next, bytes - Index{sizeof(I)});  // The last may overlap.
         SAMEBIT_UNROLL
         for (int i = 0; i < kTogether; ++i) {
@@ -189,7 +186,6 @@ struct Attending {
       I each[kTogether];
       SAMEBIT_UNROLL
       for (int i = 0; i < kTogether; ++i) {
-        if (i * Index{sizeof(I)} >= bytes) fetch_row(later);
         const U words = V::template as<U>(found[i]);
         each[i] = V::template as<I>(
             T == DType::f32 ? found[i] : V::max(found[i], V::template as<Element>(words << 16)));
@@ -202,14 +198,14 @@ struct Attending {
 
   /// Each element of a vector is a different row.
   template <Stored Kind>
-  static bool measure_blocks(const Matrix rows, Index count, Index depth, LaterRows later,
+  static bool measure_blocks(const Matrix rows, Index count, Index depth, const Ahead& ahead,
                              float* sizes) {
     using I8 = typename V::I8;
     using U8 = typename V::U8;
+    Fetcher<V> fetcher(ahead, count / kWidth * (depth / kBlock) * (kRecordBytes<Kind> / 16));
     bool bad = false;
     for (Index first = 0; first < count; first += kWidth) {
       const std::byte* record = rows.data + first * rows.row_stride;
-      for (int i = 0; i < kWidth; ++i) fetch_row(later);
       I largest = {};
       for (Index done = 0; done < depth; done += kBlock, record += kRecordBytes<Kind>) {
         U8 code = {};
@@ -218,6 +214,7 @@ struct Attending {
         U words[4];
         SAMEBIT_UNROLL
         for (int at = 2; at < kRecordBytes<Kind>; at += 16) {
+          fetcher.step();
           V::transpose(record + at, rows.row_stride, words);
           SAMEBIT_UNROLL
           for (int i = 0; i < 4; ++i) {

@@ -4,31 +4,48 @@
 
 namespace samebit::cpu {
 
+Ahead Band::ahead_of(Index page, Index first, Index count) const {
+  // Listed rows are fetched as they are gathered.
+  if (keys_.list.data) return {};
+  const Index row = pages_[page] * kPage + tuning_.prefetched_keys + first;
+  return {later_rows(op_.k, keys_.k, row), later_rows(op_.v, keys_.v, row), count};
+}
+
 void Band::score(Index first, Index end, std::byte* own) {
-  const Index lead = tuning_.prefetched_keys;
+  const bool few = row_count_ <= tuning_.swept_rows;
   for (Index page = first; page < end; ++page) {
-    // Each half of the work fetches what the other is to read.
     const Page keys(keys_, op_.k, keys_.k, pages_[page], own + layout_.gathered);
-    const LaterRows later_keys =
-        keys_.list.data ? LaterRows()
-                        : later_rows(op_.k, keys_.k, (pages_[page] + 1) * kPage + lead);
     const bool measures = page >= measured_;
-    const LaterRows later_values = later_rows(op_.v, keys_.v, pages_[page] * kPage + lead);
-    const bool tiles_fetch = later_values.stride == later_values.bytes && !keys_.list.data;
-    const Index work = row_count_ * kPage * op_.k.depth;
-    multiply_page(keys, page,
-                  keys_.list.data ? Lookahead()
-                                  : Lookahead(measures ? later_values : later_keys, kPage, work),
-                  own);
-    if (!measures) continue;
-    const Page found = values(page, own);
-    for (Index j = 0; !tiles_fetch && !keys_.list.data && j < kPage; ++j) {
-      for (Index at = 0; at < later_values.bytes; at += 64)
-        __builtin_prefetch(
-            reinterpret_cast<void*>(later_values.first + j * later_values.stride + at), 0,
-            2);  // NOLINT(performance-no-int-to-ptr)
+    const bool sweeps = few && !op_.k.blocks && keys.is_contiguous() && keys.count % kPanel == 0 &&
+                        op_.k.depth % kSweptDepth == 0;
+    // The product fetches this many of a page of later rows, and measuring fetches the rest.
+    const Index early = !measures ? kPage : sweeps ? 3 * kPage / 4 : few ? 0 : kPage;
+    const Ahead ahead = ahead_of(page, 0, early);
+    if (sweeps) {
+      sweep_page(keys, page, ahead);
+    } else {
+      multiply_page(
+          keys, page,
+          Lookahead(measures ? ahead.values : ahead.keys, early, row_count_ * kPage * op_.k.depth),
+          own);
     }
-    measure_page(found, page, later_keys, own);
+    if (!measures) continue;
+    // Tiles fetch one stream, so with many rows they take the values and leave the keys.
+    Ahead rest = ahead_of(page, few ? early : 0, few ? kPage - early : kPage);
+    if (!few && rest.values.stride == rest.values.bytes) rest.values = {};
+    measure_page(values(page, own), page, rest, own);
+  }
+}
+
+void Band::sweep_page(const Page& keys, Index page, Ahead ahead) {
+  for (Index k = 0; k < op_.k.depth; k += kChunk) {
+    for (Index row = 0; row < row_count_; row += kSweptQueries) {
+      kernels_.sweep(
+          from(keys.rows, 0, k), keys.count, depth_at(k, op_.k.depth),
+          {static_cast<int>(std::min<Index>(kSweptQueries, row_count_ - row)),
+           inputs_ + (k / kChunk * row_count_ + row) * kInputBytes, scores(row) + page * kPage,
+           layout_.score_stride, k > 0, std::exchange(ahead, {})});
+    }
   }
 }
 
@@ -114,13 +131,13 @@ void Band::multiply_strips(const Family& family, Tile& tile, Index page, Index c
   }
 }
 
-void Band::measure_page(const Page& found, Index page, LaterRows later, std::byte* own) {
+void Band::measure_page(const Page& found, Index page, const Ahead& ahead, std::byte* own) {
   const Index depth = op_.v.depth;
   float* const sizes = sizes_ + page * kPage;
   bool bad = false;
   if (found.is_contiguous() &&
       (op_.v.blocks ? depth % kBlock == 0 && found.count % kPanel == 0 : depth >= 32)) {
-    bad = kernels_.measure(found.kind, found.rows, found.count, depth, later, sizes);
+    bad = kernels_.measure(found.kind, found.rows, found.count, depth, ahead, sizes);
   } else {
     const Panels rows = {at<float>(own, layout_.staged), layout_.value_stride, kPanel};
     found.widen(lane_, rows);
@@ -128,7 +145,7 @@ void Band::measure_page(const Page& found, Index page, LaterRows later, std::byt
     for (Index j = 0; j < found.count; ++j)
       std::fill_n(rows.data + j * rows.row_stride + depth, padded - depth, 0.0F);
     bad = kernels_.measure(Stored::f32, {own + layout_.staged, 4 * rows.row_stride, 4, DType::f32},
-                           found.count, padded, later, sizes);
+                           found.count, padded, ahead, sizes);
   }
   if (bad) has_bad_key_ = true;
 }

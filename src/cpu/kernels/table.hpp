@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "cpu/attention/kernels.hpp"
+#include "cpu/attention/sweep_kernel.hpp"
 #include "cpu/kernels/chunk_products.hpp"
 #include "cpu/kernels/finish.hpp"
 #include "cpu/kernels/float_tile.hpp"
@@ -148,13 +149,13 @@ struct Table {
       return Lesser::rows();
     } else {
       static constexpr RowKernels kKernels = {
-          AlongRows<V>::map,        AlongRows<V>::add_products, AlongRows<V>::add_squares,
-          AlongRows<V>::normalize,  AlongRows<V>::rotate,       AlongRows<V>::quantize,
-          Softmax<V>::greatest,     Softmax<V>::exponentials,   Softmax<V>::divide,
-          Attending<V>::score,      Attending<V>::measure,      Attending<V>::decode,
-          Attending<V>::mix_blocks, Attending<V>::mass,         Attending<V>::weigh,
-          Attending<V>::find_heavy, Attending<V>::add_heavy,    Attending<V>::add_gains,
-          Attending<V>::average};
+          AlongRows<V>::map,       AlongRows<V>::add_products, AlongRows<V>::add_squares,
+          AlongRows<V>::normalize, AlongRows<V>::rotate,       AlongRows<V>::quantize,
+          Softmax<V>::greatest,    Softmax<V>::exponentials,   Softmax<V>::divide,
+          Sweeping<V>::run,        Attending<V>::score,        Attending<V>::measure,
+          Attending<V>::decode,    Attending<V>::mix_blocks,   Attending<V>::mass,
+          Attending<V>::weigh,     Attending<V>::find_heavy,   Attending<V>::add_heavy,
+          Attending<V>::add_gains, Attending<V>::average};
       return kKernels;
     }
   }

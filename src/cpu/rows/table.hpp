@@ -29,11 +29,31 @@ struct Scoring {
 /// The ways in which a cache's rows are stored: first the DTypes, then its two kinds of blocks.
 enum class Stored { f32, f16, bf16, bytes, nibbles };
 
-/// Rows for a kernel to prefetch, one for each of its own. They need not exist.
+/// Rows to prefetch. They need not exist.
 struct LaterRows {
   std::uintptr_t first = 0;
   Index stride = 0;
   Index bytes = 0;
+};
+
+/// What a kernel prefetches while it works: `count` rows of each.
+struct Ahead {
+  LaterRows keys;
+  LaterRows values;
+  Index count = 0;
+};
+
+/// The most queries that a sweep takes, and the steps in which it takes their depth.
+inline constexpr int kSweptQueries = 4;
+inline constexpr int kSweptDepth = 8;
+
+struct Sweep {
+  int queries;
+  const std::byte* inputs;  ///< Their floats, kInputBytes apart.
+  float* dots;
+  Index dot_stride;
+  bool adds;  ///< Whether `dots` has the sums of earlier chunks.
+  Ahead ahead;
 };
 
 struct Mixing {
@@ -84,11 +104,13 @@ struct RowKernels {
 
   // The rest are attention's alone. In the last six, n is a multiple of kPanel.
 
+  /// The dot products with one chunk of whole panels of contiguous keys, which are floats.
+  void (*sweep)(const Matrix& keys, Index count, Index depth, const Sweep& sweep);
   void (*score)(const Scoring& scoring, float* dots, Index n);
   /// The size of each row, or kBadSize, to the end of a panel of them. Returns whether one is bad.
   /// A row is contiguous. Those of floats have 64 bytes or more, and those of blocks come in whole
   /// blocks and panels.
-  bool (*measure)(Stored kind, const Matrix& rows, Index count, Index depth, LaterRows later,
+  bool (*measure)(Stored kind, const Matrix& rows, Index count, Index depth, const Ahead& ahead,
                   float* sizes);
   /// As Lane::widen, for rows of blocks. It writes whole blocks.
   void (*decode)(Stored kind, const Matrix& rows, Index count, Index depth, const Panels& to);
