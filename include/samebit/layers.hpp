@@ -41,8 +41,9 @@ struct BasicBlockView {
   Void* data = nullptr;
   Format format = Format::q8_0;
   std::int64_t rows = 0;
-  std::int64_t cols = 0;        ///< Values in a row, which takes `row_bytes(format, cols)`.
-  std::int64_t row_stride = 0;  ///< At any alignment.
+  std::int64_t cols = 0;  ///< Values in a row.
+  /// At any alignment.
+  std::int64_t row_stride = static_cast<std::int64_t>(row_bytes(format, cols));
   std::array<Axis, 3> batch{};
 
   [[nodiscard]] BasicBlockView batched(Axis first, Axis second = {}, Axis third = {}) const {
@@ -145,9 +146,9 @@ enum class Function {
   pow = 11,
 };
 
-/// Both have the input's shape, or 1 along any axis to repeat over it.
+/// Both have the input's shape, or 1 along any axis to repeat over it. Either may be the output.
 struct ElementwiseOptions {
-  /// Multiplies each result. It may be the output itself.
+  /// Multiplies each result.
   std::optional<ConstView> gate = std::nullopt;
   /// For `pow`, which alone takes it.
   std::optional<ConstView> exponent = std::nullopt;

@@ -37,6 +37,8 @@ struct Tuning {
 
   /// How many keys ahead attention fetches a cache.
   Index prefetched_keys = 64;
+  /// The most keys of the next head that it fetches. More would evict the values in use.
+  Index next_keys_bytes = 5 << 20;
   /// The bytes that streams of weights fetch ahead, all together: enough to cover memory's latency.
   Index prefetch_lead = 8192;
   /// The largest strip that can be fetched whole while L2 still holds the one before.

@@ -48,8 +48,9 @@ Band::Band(const Context& context, const Attention& op, const AttentionLayout& l
   }
   find_pages(before.stack == stack_ ? before.pages : 0);
   has_bad_key_ = measured_ > 0 && before.has_bad_key;
-  if (layout.bands == 1 && stack_ + 1 < layout.stacks && !op.key_rows.used)
-    next_cache_ = Sequence(op, first_item(op, layout, stack_ + 1)).k.data;
+  if (layout.bands == 1 && stack_ + 1 < layout.stacks && !op.key_rows.used &&
+      op.keys * op.k.cols * op.k.memory.element <= tuning_.next_keys_bytes)
+    next_keys_ = later_rows(op.k, Sequence(op, first_item(op, layout, stack_ + 1)).k, 0);
   std::fill_n(sums_, row_count_ * layout.value_stride, 0);
   for (Index i = 0; i < row_count_; ++i) prepare_query(i);
 }

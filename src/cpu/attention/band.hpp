@@ -69,10 +69,9 @@ class Band {
   void measure_page(const Page& found, Index page, const Ahead& ahead, std::byte* own);
   bool finish_scores(const Row& row, float* dots, std::byte* own) const;
   void set_aside_heavy(Index number, Index begin, Index end, std::byte* own);
-  void mix_blocks(Index page, std::int32_t* to, std::uintptr_t later, std::byte* own);
+  void mix_page(Index page, std::int32_t* to, Ahead ahead, std::byte* own);
   void mix_strips(const Family& family, Tile tile, Index begin, Index end, std::int32_t* to,
                   Lookahead lookahead, std::byte* own);
-  [[nodiscard]] LaterRows next_keys(Index page) const;
 
   const Lane& lane_;
   const RowKernels& kernels_;
@@ -81,7 +80,7 @@ class Band {
   const AttentionLayout& layout_;
   Index stack_;
   Sequence keys_;
-  std::byte* next_cache_ = nullptr;  ///< The keys of the next stack, if its band is next.
+  LaterRows next_keys_;  ///< Those of the next stack, if its band is next.
   Index row_count_;
   Index page_count_ = 0;
   Index measured_ = 0;  ///< The first pages, whose sizes are known already.

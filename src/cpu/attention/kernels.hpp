@@ -48,14 +48,11 @@ struct Attending {
     // clang-format on
   }
 
-  static void mix_blocks(Stored kind, const Matrix& rows, Index count, Index depth,
-                         const Mixing& mixing) {
-    using Kernel = void (*)(Matrix, Index, Index, Mixing);
-    static constexpr Kernel kKernels[2][4] = {{mix<Stored::bytes, 1>, mix<Stored::bytes, 2>,
-                                               mix<Stored::bytes, 3>, mix<Stored::bytes, 4>},
-                                              {mix<Stored::nibbles, 1>, mix<Stored::nibbles, 2>,
-                                               mix<Stored::nibbles, 3>, mix<Stored::nibbles, 4>}};
-    kKernels[kind == Stored::nibbles][mixing.queries - 1](rows, count, depth, mixing);
+  static void mix(Stored kind, const Matrix& rows, Index count, Index depth, const Mixing& mixing) {
+    static constexpr const Mixer* kMixers[] = {kMixersOf<Stored::f32>, kMixersOf<Stored::f16>,
+                                               kMixersOf<Stored::bf16>, kMixersOf<Stored::bytes>,
+                                               kMixersOf<Stored::nibbles>};
+    kMixers[static_cast<int>(kind)][mixing.queries - 1](rows, count, depth, mixing);
   }
 
   static void decode(Stored kind, const Matrix& rows, Index count, Index depth, const Panels& to) {
@@ -133,7 +130,10 @@ struct Attending {
   SAMEBIT_INLINE static U gain_in(F sum) { return V::bits(sum) - V::bits(V::splat(kSumStart)); }
 
   template <Stored Kind>
-  static constexpr int kRecordBytes = Kind == Stored::bytes ? 34 : 18;
+  static constexpr int kRecordBytes = Kind == Stored::bytes     ? 34
+                                      : Kind == Stored::nibbles ? 18
+                                      : Kind == Stored::f32     ? 4 * kBlock
+                                                                : 2 * kBlock;
 
   /// Both kinds of record start with an f16, which this puts in every element.
   SAMEBIT_INLINE static F scale_of(const std::byte* record) {
@@ -148,6 +148,17 @@ struct Attending {
     if constexpr (Kind == Stored::bytes) return V::load_codes(record + 2 + first);
     const U bytes = V::load_bytes(record + 2 + first % 16);
     return V::template as<I>(first < 16 ? bytes & 15 : bytes >> 4) - 8;
+  }
+
+  /// The values of a block, from `first` on.
+  template <Stored Kind>
+  SAMEBIT_INLINE static F values_of(const std::byte* record, int first) {
+    if constexpr (Kind >= Stored::bytes) {
+      return V::to_float(codes_of<Kind>(record, first)) * scale_of(record);
+    } else {
+      return V::template load_floats<static_cast<DType>(Kind)>(record +
+                                                               first * kRecordBytes<Kind> / kBlock);
+    }
   }
 
   /// Stores `Count` sizes from their largest magnitudes, and returns whether one is bad.
@@ -236,13 +247,12 @@ struct Attending {
   }
 
   template <Stored Kind, int R>
-  static void mix(const Matrix rows, Index count, Index depth, Mixing mixing) {
+  static void mix_for(const Matrix rows, Index count, Index depth, Mixing mixing) {
     // Sixteen registers have room for the sums of a whole block, but not for four queries'.
     constexpr int kCols = R < 4 || kWidth == kPanel ? kBlock : kPanel;
     constexpr int kVectors = kCols / kWidth;
-    const Index step = mixing.later ? kRecordBytes<Kind> * kCols / kBlock : 0;
-    std::uintptr_t later =
-        mixing.later ? mixing.later : reinterpret_cast<std::uintptr_t>(rows.data);
+    constexpr Index kStep = 8;
+    Fetcher<V> fetcher(mixing.ahead, depth / kCols * ((count + kStep - 1) / kStep));
     for (Index block = 0; block * kBlock < depth; ++block) {
       SAMEBIT_UNROLL
       for (int first = 0; first < kBlock; first += kCols) {
@@ -251,16 +261,15 @@ struct Attending {
         for (int i = 0; i < R * kVectors; ++i)
           sums[i / kVectors][i % kVectors] = V::splat(kSumStart);
         const std::byte* record = rows.data + block * kRecordBytes<Kind>;
-        _Pragma("GCC unroll 2") for (Index j = 0; j < count; ++j, record += rows.row_stride) {
-          V::template fetch<false>(later += step);
-          const F scale = scale_of(record);
+        for (Index j = 0; j < count; ++j, record += rows.row_stride) {
+          if (j % kStep == 0) fetcher.step();
           F weights[R];
           SAMEBIT_UNROLL
           for (int r = 0; r < R; ++r)
             weights[r] = V::splat(mixing.weights[r * mixing.weight_stride + j]);
           SAMEBIT_UNROLL
           for (int c = 0; c < kVectors; ++c) {
-            const F values = V::to_float(codes_of<Kind>(record, first + c * kWidth)) * scale;
+            const F values = values_of<Kind>(record, first + c * kWidth);
             SAMEBIT_UNROLL
             for (int r = 0; r < R; ++r) sums[r][c] = V::fma(weights[r], values, sums[r][c]);
           }
@@ -274,6 +283,11 @@ struct Attending {
       }
     }
   }
+
+  using Mixer = void (*)(Matrix, Index, Index, Mixing);
+  template <Stored Kind>
+  static constexpr Mixer kMixersOf[kSweptQueries] = {mix_for<Kind, 1>, mix_for<Kind, 2>,
+                                                     mix_for<Kind, 3>, mix_for<Kind, 4>};
 
   template <Stored Kind>
   static void decode(const Matrix rows, Index count, Index depth, const Panels to) {

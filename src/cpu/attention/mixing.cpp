@@ -28,18 +28,17 @@ void Band::mix(Index first, Index end, std::byte* own, bool alone) {
   const Index together = few ? 1 : layout_.mixed_pages;
   for (Index page = first; page < end; page += together) {
     const Index stop = std::min(page + together, end);
-    Tile tile = {};
-    // Few rows would leave memory idle, so they fetch the next keys. Many fetch their next values.
-    LaterRows later;
-    if (!keys_.list.data && !few)
-      later = later_rows(op_.v, keys_.v, (pages_[stop - 1] + 1) * kPage);
-    if (next_cache_ && few && alone) later = next_keys(page);
-    const Lookahead lookahead(later, (stop - page) * kPage,
-                              row_count_ * (stop - page) * kPage * op_.v.depth);
-    if (in_place && op_.v.blocks) {
-      mix_blocks(page, to, later.stride == later.bytes ? later.first : 0, own);
+    if (in_place && op_.v.depth % kBlock == 0) {
+      // Few rows would leave memory idle, so they fetch the next stack's keys, and not their own.
+      Ahead ahead = ahead_of(page, 0, kPage);
+      ahead.keys = alone ? next_keys_ : LaterRows();
+      ahead.keys.first += pages_[page] * kPage * ahead.keys.stride;
+      mix_page(page, to, ahead, own);
       continue;
     }
+    Tile tile = {};
+    const Lookahead lookahead(ahead_of(stop - 1, 0, kPage).values, (stop - page) * kPage,
+                              row_count_ * (stop - page) * kPage * op_.v.depth);
     if (in_place) {
       const Matrix rows = values(page, own).rows;
       tile.w = {rows.data, rows.row_stride, kPanel * rows.col_stride, 0, nullptr};
@@ -67,23 +66,16 @@ void Band::mix(Index first, Index end, std::byte* own, bool alone) {
     __atomic_fetch_add(sums_ + i, to[i], __ATOMIC_RELAXED);
 }
 
-LaterRows Band::next_keys(Index page) const {
-  Matrix next = keys_.k;
-  next.data = next_cache_;
-  return later_rows(op_.k, next, pages_[page] * kPage);
-}
-
-void Band::mix_blocks(Index page, std::int32_t* to, std::uintptr_t later, std::byte* own) {
-  constexpr Index kMost = 4;
+void Band::mix_page(Index page, std::int32_t* to, Ahead ahead, std::byte* own) {
   const Page found = values(page, own);
-  for (Index row = 0; row < row_count_; row += kMost, later = 0) {
-    const Index count = std::min(kMost, row_count_ - row);
+  for (Index row = 0; row < row_count_; row += kSweptQueries) {
+    const Index count = std::min<Index>(kSweptQueries, row_count_ - row);
     const Index first = std::max(page * kPage, rows_[row].begin);
     const Index keys = std::min((page + 1) * kPage, rows_[row + count - 1].end) - first;
     if (keys <= 0) continue;
-    kernels_.mix_blocks(found.kind, from(found.rows, first - page * kPage, 0), keys, op_.v.depth,
-                        {static_cast<int>(count), scores(row) + first, layout_.score_stride,
-                         to + row * layout_.value_stride, layout_.value_stride, later});
+    kernels_.mix(found.kind, from(found.rows, first - page * kPage, 0), keys, op_.v.depth,
+                 {static_cast<int>(count), scores(row) + first, layout_.score_stride,
+                  to + row * layout_.value_stride, layout_.value_stride, std::exchange(ahead, {})});
   }
 }
 

@@ -153,7 +153,7 @@ struct Table {
           AlongRows<V>::normalize, AlongRows<V>::rotate,       AlongRows<V>::quantize,
           Softmax<V>::greatest,    Softmax<V>::exponentials,   Softmax<V>::divide,
           Sweeping<V>::run,        Attending<V>::score,        Attending<V>::measure,
-          Attending<V>::decode,    Attending<V>::mix_blocks,   Attending<V>::mass,
+          Attending<V>::decode,    Attending<V>::mix,          Attending<V>::mass,
           Attending<V>::weigh,     Attending<V>::find_heavy,   Attending<V>::add_heavy,
           Attending<V>::add_gains, Attending<V>::average};
       return kKernels;

@@ -43,7 +43,7 @@ struct Ahead {
   Index count = 0;
 };
 
-/// The most queries that a sweep takes, and the steps in which it takes their depth.
+/// The most queries that `sweep` and `mix` take, and the steps in which `sweep` takes their depth.
 inline constexpr int kSweptQueries = 4;
 inline constexpr int kSweptDepth = 8;
 
@@ -62,7 +62,7 @@ struct Mixing {
   Index weight_stride;
   std::int32_t* sums;
   Index sum_stride;
-  std::uintptr_t later;  ///< If not 0, as many bytes as the rows have are prefetched from here.
+  Ahead ahead;
 };
 
 /// For code outside a lane's file.
@@ -114,9 +114,8 @@ struct RowKernels {
                   float* sizes);
   /// As Lane::widen, for rows of blocks. It writes whole blocks.
   void (*decode)(Stored kind, const Matrix& rows, Index count, Index depth, const Panels& to);
-  /// Adds the weighted values of up to a chunk of rows of whole blocks, for up to four queries.
-  void (*mix_blocks)(Stored kind, const Matrix& rows, Index count, Index depth,
-                     const Mixing& mixing);
+  /// Adds the weighted values of up to a chunk of contiguous rows, whose depth is whole blocks.
+  void (*mix)(Stored kind, const Matrix& rows, Index count, Index depth, const Mixing& mixing);
   /// The sum, in units, of `e * size * scale`.
   Index (*mass)(const float* e, const float* sizes, float scale, Index n);
   /// Turns each `e` into its weight.
