@@ -113,7 +113,7 @@ test-fuzz fuzz: configure $(VENV)/ready
 .PHONY: bench-peers
 bench-peers: configure $(VENV)/ready
 	cmake --preset release --log-level=WARNING -DSAMEBIT_BUILD_PEERS=ON
-	cmake --build --preset release --target peer_samebit
+	cmake --build --preset release --target peer_samebit samebit_cli
 	bench/peers/install $$(echo about | $(BIN)/peer_samebit 1 plain | cut -d' ' -f1)
 	cmake --build --preset release --target peers
 	python3 bench/peers $(ARGS)

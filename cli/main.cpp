@@ -66,7 +66,7 @@ void add_check(CLI::App& app, int& status) {
   command.add_option("-m", options.sizes.m, "Rows of the output")->capture_default_str();
   command.add_option("-n", options.sizes.n, "Columns of the output")->capture_default_str();
   command.add_option("-k", options.sizes.k, "Terms in each sum")->capture_default_str();
-  command.add_option("--format", options.formats, "Only these formats, such as f32,q4_k")
+  command.add_option("--format", options.formats, "Only these formats, such as f32,q4_0")
       ->delimiter(',')
       ->type_name("LIST");
   add_threads_option(command, options.common);
@@ -133,7 +133,7 @@ void add_bench(CLI::App& app, int& status) {
   command.add_option("-k", options.k, "Columns of your own weights");
   command.add_option("-n", options.n, "Rows of your own weights");
   list(command.add_option("-m,--tokens", options.tokens, "Rows of the input, such as 1,8,64"));
-  list(command.add_option("--format", options.formats, "Such as bf16,q4_k, or all"));
+  list(command.add_option("--format", options.formats, "Such as bf16,q4_0, or all"));
   list(command.add_option("--threads", options.threads, "Such as 1,2,4"));
   command.add_option("--reps", options.reps, "Rounds to take the median of (5; 3 for summary)");
   command.add_flag("--from-memory", options.from_memory, "Keep the weights out of the caches");

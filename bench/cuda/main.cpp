@@ -54,8 +54,10 @@ class Bench {
     std::printf("%-38s %9s %9s %-7s %-15s %6s %6s\n", "Work (m x n x k)", "samebit", "peer", "", "",
                 "ratio", "target");
     exact_f32();
-    for (const Format format : {Format::f16, Format::q8_0, Format::q4_0, Format::q4_k})
-      one_token(format);
+    one_token(Format::f16);
+    for (const Format format : formats()) {
+      if (format_info(format).arithmetic == Arithmetic::blocks) one_token(format);
+    }
     for (const int64_t m : {size_ / 8, size_ / 2}) prompt(m);
     for (const DType dtype : {DType::f32, DType::f16, DType::bf16}) fast(dtype);
     return right_;

@@ -8,11 +8,11 @@ from dataclasses import asdict
 from pathlib import Path
 
 from chart import chart
-from processes import PEERS, ROOT, BenchError, Team, Worker, cpu_info, has_more_than
+from processes import PEERS, ROOT, BenchError, Team, Worker, cpu_info, formats, has_more_than
 from report import report
 from results import Run, load, merge, save, write_whole
 from rounds import measure, measure_sizes
-from suites import FORMATS, SUITES, Row
+from suites import SUITES, Row
 from targets import judge
 
 CONTENDERS = ("samebit", "borrowed", "one-token", "own-f32", "openblas-nn", *PEERS)
@@ -44,7 +44,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("suites", nargs="?", type=names(SUITES), default=list(SUITES), help=", ".join(SUITES))
-    add("--format", type=names(FORMATS), help="only these formats")
+    add("--format", type=lambda text: names(formats())(text), help="only these formats")
     add("--tokens", type=counts, help="only these m; for weights from memory, any m")
     add("--shape", type=counts, action="append", metavar="M,K,N", help="only these shapes")
     add("--layout", type=names(("nn", "nt", "tn", "tt")), help="only these transpositions")
@@ -103,8 +103,8 @@ def run_suites(args: argparse.Namespace) -> Run:
 
 
 def main() -> int:
-    args = parse_arguments()
     try:
+        args = parse_arguments()
         run = merge([load(path) for path in args.merge]) if args.merge else run_suites(args)
         verdicts = list(judge(run.results))
         print(report(run, verdicts))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from html import escape
 
 from results import Result, Run
-from suites import Case
+from suites import CHARTED, Case
 
 PEER_NAMES = {
     "openblas": "OpenBLAS",
@@ -19,7 +19,7 @@ LABEL_WIDTH, PANEL_WIDTH, BAR_WIDTH, ROW_HEIGHT, TOP = 220, 380, 170, 22, 88
 def is_headline(result: Result) -> bool:
     case = result.case
     if result.suite in ("halves", "quantized"):
-        return case.format in ("bf16", "q8_0", "q4_0", "q4_k", "q6_k") and case.m in (1, 4, 512)
+        return case.format in CHARTED and case.m in (1, 4, 512)
     if result.suite in ("layers", "int8"):
         return case.n == 3072
     return case.layout == "nn" and (case.m, case.batch) in ((256, 1), (2048, 1), (32, 1000))

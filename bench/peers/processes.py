@@ -1,5 +1,6 @@
 """The contenders' processes. workers/worker.cpp describes what they answer."""
 
+import json
 import os
 import signal
 import subprocess
@@ -13,6 +14,14 @@ PEERS = ("openblas", "mkl", "blis", "onednn", "onnxruntime", "libxsmm", "ggml")
 
 class BenchError(Exception):
     """A failure that needs no traceback."""
+
+
+@cache
+def formats() -> list[str]:
+    """The names of all the library's weight formats."""
+    command = [str(PROGRAMS / "samebit"), "info", "--json"]
+    info = subprocess.run(command, stdout=subprocess.PIPE, check=True)
+    return list(json.loads(info.stdout)["formats"])
 
 
 @cache

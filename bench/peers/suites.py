@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
+from processes import formats
+
 
 @dataclass(frozen=True)
 class Case:
@@ -65,12 +67,16 @@ OTHER_SHAPES = (
 )
 # fmt: on
 K, N = 2560, 10240
-BLOCK_FORMATS = (
-    *("q8_0", "q4_0", "q4_1", "q5_0", "q5_1", "q4_k"),
-    *("q5_k", "q6_k", "iq4_nl", "iq4_xs", "mxfp4"),
-)
 FLOAT_FORMATS = ("f32", "f16", "bf16")
-FORMATS = (*FLOAT_FORMATS, "i8", *BLOCK_FORMATS)
+# The formats that most models use get more rows, and targets of their own.
+K_QUANT = "q4_k"
+FOUR_BIT = ("q4_0", K_QUANT)
+SPLIT_BITS = ("q5_0", "q5_k", "q6_k")
+CHARTED = ("bf16", "q8_0", *FOUR_BIT, "q6_k")
+
+
+def has_blocks(format: str) -> bool:
+    return format not in (*FLOAT_FORMATS, "i8")
 
 
 def plain(case: Case, *programs: str) -> list[Entrant]:
@@ -123,8 +129,8 @@ def batches(_: Tokens) -> Iterator[Row]:
 
 
 def quantized(tokens: Tokens) -> Iterator[Row]:
-    for format in BLOCK_FORMATS:
-        few = (2, 3, 4, 8) if format in ("q4_0", "q4_k") else ()
+    for format in filter(has_blocks, formats()):
+        few = (2, 3, 4, 8) if format in FOUR_BIT else ()
         for m in tokens or (1, *few, 16, 64, 256, 512):
             case = Case("linear", format, m, K, N, from_memory=True)
             borrowed = Entrant("borrowed", "samebit", replace(case, operation="borrowed"))
@@ -156,12 +162,12 @@ def untuned_shapes(tokens: Tokens) -> list[tuple[int, int, int]]:
 
 
 def packed_shapes(tokens: Tokens) -> Iterator[Row]:
-    for format, shape in product(("f32", "bf16", "q8_0", "q4_0", "q4_k"), untuned_shapes(tokens)):
+    for format, shape in product(("f32", "bf16", "q8_0", *FOUR_BIT), untuned_shapes(tokens)):
         case = Case("linear", format, *shape)
         if format == "f32":
             blas = Entrant("openblas", "openblas", case, ("plain", "untransposed"))
             yield case, [*plain(case, "samebit", "onnxruntime", "onednn"), blas]
-        elif format == "bf16" or case.k % (256 if format == "q4_k" else 32) == 0:
+        elif format == "bf16" or case.k % (256 if format == K_QUANT else 32) == 0:
             yield case, [*plain(case, "samebit"), ggml(case)]
 
 
@@ -179,7 +185,7 @@ def plain_shapes(tokens: Tokens) -> Iterator[Row]:
 
 
 def packing(_: Tokens) -> Iterator[Row]:
-    for format in BLOCK_FORMATS:
+    for format in filter(has_blocks, formats()):
         case = Case("pack", format, 1, K, N, from_memory=True)
         yield case, plain(case, "samebit")
 
@@ -189,7 +195,7 @@ def memory(_: Tokens) -> Iterator[Row]:
     extremes = ((1, 131072, 4096), (1_000_000, 131072, 64), (1_000_000, 256, 1_000_000))
     for format, shape in product((*FLOAT_FORMATS, "i8"), LAYERS):
         yield Case("linear", format, *shape), []
-    for format, shape in product(FORMATS, ((1, K, N), (512, K, N), *extremes)):
+    for format, shape in product(formats(), ((1, K, N), (512, K, N), *extremes)):
         unpacked = "matmul" if format in FLOAT_FORMATS else "borrowed"
         for operation in ("linear", unpacked):
             yield Case(operation, format, *shape), []

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import geometric_mean, median
 
 from results import Result
-from suites import BLOCK_FORMATS, FLOAT_FORMATS, Case
+from suites import FLOAT_FORMATS, FOUR_BIT, K_QUANT, SPLIT_BITS, Case, has_blocks
 
 Figure = Callable[[Result], float | None]
 
@@ -69,8 +69,6 @@ def rows(*formats: str, first: int = 1, last: int = 1 << 62) -> Callable[[Case],
 FMA, READ, GGML, BEST = over("fma"), over("read"), over("ggml"), over("best peer")
 ONNX, OPENBLAS, LIBXSMM = over("onnxruntime"), over("openblas"), over("libxsmm")
 BORROWED = over("ggml", "borrowed")
-FOUR_BIT = ("q4_0", "q4_k")
-OTHERS = ("i8", *(format for format in BLOCK_FORMATS if format not in ("q4_0", "q8_0")))
 
 # fmt: off
 TARGETS = (
@@ -91,17 +89,18 @@ TARGETS = (
            lambda c: c.batch == 1, at_most=True),
     Target("quantized", "q4_0 q8_0, 1 token, of read bandwidth", READ, 0.8,
            rows("q4_0", "q8_0", last=1)),
-    Target("quantized", "the rest, 1 token, of read bandwidth", READ, 0.7, rows(*OTHERS, last=1)),
+    Target("quantized", "the rest, 1 token, of read bandwidth", READ, 0.7,
+           lambda c: c.m == 1 and c.format not in ("q4_0", "q8_0")),
     Target("quantized", "1 token, over ggml", ggml_at_one_thread, 1.3, rows(last=1)),
-    Target("quantized", "q4_0 q4_k, 2 to 8 tokens, over ggml", GGML, 1.8,
+    Target("quantized", f"{' '.join(FOUR_BIT)}, 2 to 8 tokens, over ggml", GGML, 1.8,
            rows(*FOUR_BIT, first=2, last=8)),
-    Target("quantized", "q4_0 q4_k, time of 2 tokens over 1", time_over("one-token"), 1.3,
-           rows(*FOUR_BIT), at_most=True),
+    Target("quantized", f"{' '.join(FOUR_BIT)}, time of 2 tokens over 1",
+           time_over("one-token"), 1.3, rows(*FOUR_BIT), at_most=True),
     Target("quantized", "q4_0 from 16 tokens, over ggml", GGML, 2.4, rows("q4_0", first=16)),
     Target("quantized", "q4_0 from 16 tokens, over ONNX Runtime", ONNX, 2, rows("q4_0", first=16)),
-    Target("quantized", "q4_k from 16 tokens, over ggml", GGML, 1.8, rows("q4_k", first=16)),
-    Target("quantized", "q5_0 q5_k q6_k from 16 tokens, over ggml", GGML, 1.7,
-           rows("q5_0", "q5_k", "q6_k", first=16)),
+    Target("quantized", f"{K_QUANT} from 16 tokens, over ggml", GGML, 1.8, rows(K_QUANT, first=16)),
+    Target("quantized", f"{' '.join(SPLIT_BITS)} from 16 tokens, over ggml", GGML, 1.7,
+           rows(*SPLIT_BITS, first=16)),
     Target("quantized", "q8_0 from 16 tokens, over ggml", GGML, 1.5, rows("q8_0", first=16)),
     Target("quantized", "every format from 16 tokens, over ggml", GGML, 1, rows(first=16)),
     Target("quantized", "borrowed, from 16 tokens, over ggml", BORROWED, 1, rows(first=16)),
@@ -113,8 +112,8 @@ TARGETS = (
     Target("packing", "GB/s a thread", packing_rate, 1),
     Target("memory", "packed floats over their source", growth, 1.02, rows(*FLOAT_FORMATS),
            at_most=True),
-    Target("memory", "packed blocks over their GGUF bytes", growth, 1.06, rows(*BLOCK_FORMATS),
-           at_most=True),
+    Target("memory", "packed blocks over their GGUF bytes", growth, 1.06,
+           lambda c: has_blocks(c.format), at_most=True),
     Target("memory", "scratch, MB a thread", scratch, 8, at_most=True),
 )
 # fmt: on

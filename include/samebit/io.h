@@ -20,7 +20,7 @@ typedef struct samebit_file_tensor_info {
   /// The `name_size` bytes that the file gives, which need not be printable, and then a null.
   const char* name;
   size_t name_size;
-  /// The stored type, such as "bf16", "q4_k", "f64" or "int64".
+  /// The stored type, such as "bf16", "q4_0", "f64" or "int64".
   const char* type;
   /// SAMEBIT_FORMAT_NONE unless the stored type is one of the library's formats.
   samebit_format format;

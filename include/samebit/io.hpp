@@ -27,7 +27,7 @@ struct FileState;
 struct TensorInfo {
   /// The bytes that the file gives, which need not be printable. Empty in a .npy file.
   std::string name;
-  /// The stored type, such as "bf16", "q4_k", "f64" or "int64".
+  /// The stored type, such as "bf16", "q4_0", "f64" or "int64".
   std::string type;
   /// Set if the stored type is one of the library's formats.
   std::optional<Format> format;

@@ -26,7 +26,7 @@ class Loop:
     share: float  # The least that arithmetic may take of the loop's instructions.
 
 
-# q6_k's multipliers take two IMAD for each output. Other forms of IMAD are moves and addresses.
+# Multipliers take two IMAD for each output. Other forms of IMAD are moves and addresses.
 LOOPS = {
     "float_tile_large": Loop("FFMA", 1024, "FFMA", 0.85),
     "float_tile_small": Loop("FFMA", 256, "FFMA", 0.70),

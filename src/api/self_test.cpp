@@ -13,6 +13,8 @@
 namespace samebit {
 namespace {
 
+constexpr Index kK = 3 * kChunk;  // With fewer chunks, their order would not show.
+
 /// How the second factor is given: as weights, or as a matrix that is contiguous along k or n.
 enum class Factor { packed, along_k, along_n };
 
@@ -23,36 +25,46 @@ struct Case {
   int tile = 0;
   Factor form = Factor::packed;
   Math math = Math::exact;
+  Index k = kK;
 };
 
 constexpr Index kMany = 40;
 constexpr Index kMost = 72;
 constexpr Index kWeightRows = 24;
-constexpr Index kK = 3 * kChunk;  // With fewer chunks, their order would not show.
 
-constexpr Case kCases[] = {
-    // TensorOps have code for each form, and in each for whole tiles and for ragged ones.
-    {Format::f32, kMost, Activation::gelu, 1},
-    {Format::f32, kMany, Activation::none, 1, Factor::along_k},
-    {Format::f32, kMany, Activation::none, 1, Factor::along_n},
-    {Format::f32, 1, Activation::none},
-    {Format::i8, 1, Activation::none},
-    {Format::bf16, kMany, Activation::silu},
-    {Format::f16, kMany, Activation::none, 1},
-    {Format::f16, 1, Activation::gelu_tanh},
-    {Format::i8, kMany, Activation::relu},
-    {Format::q4_0, 1, Activation::none},
-    {Format::q4_k, kMany, Activation::none},
-    {Format::q6_k, kMany, Activation::gelu_tanh},
-    {Format::q6_k, kMany, Activation::none, 1},
-    {Format::q4_k, 1, Activation::silu},
-    {Format::q8_0, 3, Activation::none, gpu::kNoTile},
-    {Format::q5_k, 1, Activation::none},
-    {Format::iq4_xs, 1, Activation::none},
-    // They have other code again for fast math, in each type and form.
-    {Format::f32, kMany, Activation::none, 1, Factor::along_n, Math::fast},
-    {Format::f16, kMany, Activation::none, 1, Factor::packed, Math::fast},
-    {Format::bf16, kMany, Activation::none, 1, Factor::packed, Math::fast}};
+std::vector<Case> cases() {
+  const Format offset = first_format_with(Scaling::offset, kChunk);
+  const Format multipliers = first_format_with(Scaling::multipliers, kChunk);
+  std::vector<Case> all = {
+      // TensorOps have code for each form, and in each for whole tiles and for ragged ones.
+      {Format::f32, kMost, Activation::gelu, 1},
+      {Format::f32, kMany, Activation::none, 1, Factor::along_k},
+      {Format::f32, kMany, Activation::none, 1, Factor::along_n},
+      {Format::f32, 1, Activation::none},
+      {Format::i8, 1, Activation::none},
+      {Format::bf16, kMany, Activation::silu},
+      {Format::f16, kMany, Activation::none, 1},
+      {Format::f16, 1, Activation::gelu_tanh},
+      {Format::i8, kMany, Activation::relu},
+      {Format::q4_0, 1, Activation::none},
+      {offset, kMany, Activation::none},
+      {multipliers, kMany, Activation::gelu_tanh},
+      {multipliers, kMany, Activation::none, 1},
+      {offset, 1, Activation::silu},
+      {Format::q8_0, 3, Activation::none, gpu::kNoTile},
+      // They have other code again for fast math, in each type and form.
+      {Format::f32, kMany, Activation::none, 1, Factor::along_n, Math::fast},
+      {Format::f16, kMany, Activation::none, 1, Factor::packed, Math::fast},
+      {Format::bf16, kMany, Activation::none, 1, Factor::packed, Math::fast}};
+  // One row of one chunk reaches all of a format's decoder.
+  for (const Format format : formats()) {
+    if (format_info(format).arithmetic != Arithmetic::blocks) continue;
+    const auto has_it = [&](const Case& one) { return one.format == format && one.m < kMany; };
+    if (std::ranges::any_of(all, has_it)) continue;
+    all.push_back({.format = format, .m = 1, .activation = Activation::none, .k = kChunk});
+  }
+  return all;
+}
 
 /// Far above what any rounding does, as a share of the outputs' norm.
 constexpr double kMostError = 0.05;
@@ -82,19 +94,19 @@ std::string self_test(const GpuLane& lane) {
   std::minstd_rand random;
   std::vector<float> floats(kMost * kK);
   for (float& value : floats) value = static_cast<float>(random()) * 0x1p-30F - 1;
-  // Every f16 scale in these bytes is finite, and far enough from 0 that no step is subnormal.
+  // Every scale in these bytes is finite, and far enough from 0 that no step is subnormal.
   std::vector<std::byte> bytes(kWeightRows * kK);
   for (std::byte& byte : bytes) byte = static_cast<std::byte>((random() >> 8 & 0xAF) | 0x20);
 
   std::string difference;
-  for (const auto& [format, m, activation, tile, form, math] : kCases) {
+  for (const auto& [format, m, activation, tile, form, math, k] : cases()) {
     const Index n = form == Factor::packed ? kWeightRows : kMany;
     detail::Access::state(tested).tile = tile;
     detail::Access::state(tested).math = math;
     const bool blocks = !can_pack_floats(format);
     const Weights weights =
-        blocks ? host.pack(Blocks{{bytes.data(), n * row_bytes(format, kK)}, format, n, kK})
-               : host.pack({floats.data() + 1, n, kK}, format);
+        blocks ? host.pack(Blocks{{bytes.data(), n * row_bytes(format, k)}, format, n, k})
+               : host.pack({floats.data() + 1, n, k}, format);
     const ConstView addend(floats.data(), m, n);
     const Epilogue epilogue = {.alpha = blocks ? 4e-3F : 0.1F,
                                .beta = -1.7F,
@@ -104,9 +116,9 @@ std::string self_test(const GpuLane& lane) {
                                .gate = addend};
     std::vector<std::uint32_t> expected(m * n);
     std::vector<std::uint32_t> found(m * n);
-    const ConstView x(floats.data(), m, kK);
-    const ConstView b = form == Factor::along_k ? ConstView(floats.data() + 1, n, kK).t()
-                                                : ConstView(floats.data() + 1, kK, n);
+    const ConstView x(floats.data(), m, k);
+    const ConstView b = form == Factor::along_k ? ConstView(floats.data() + 1, n, k).t()
+                                                : ConstView(floats.data() + 1, k, n);
     const auto multiply = [&, packed = form == Factor::packed](const Runtime& runtime,
                                                                const View& y) {
       packed ? runtime.linear(x, weights, y, epilogue) : runtime.matmul(x, b, y, epilogue);

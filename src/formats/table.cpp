@@ -56,6 +56,13 @@ const FormatRow& format_row(Format format) {
 
 const FormatInfo& format_info(Format format) { return format_row(format); }
 
+Format first_format_with(Scaling scaling, int weights) {
+  for (const FormatRow& row : kRows) {
+    if (row.scaling == scaling && row.geometry.weights == weights) return row.format;
+  }
+  refuse("no format has that scaling, and records of ", weights, " weights");
+}
+
 std::optional<Format> format_of_gguf_type(int type) noexcept {
   for (const FormatRow& row : kRows) {
     if (row.gguf_type == type) return row.format;

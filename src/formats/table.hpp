@@ -54,4 +54,7 @@ inline constexpr Index kLongestByteRow = 131072;
 /// Throws if `format` is not an enumerator.
 const FormatRow& format_row(Format format);
 
+/// A format to stand for all those with this scaling, and this many weights in a record.
+Format first_format_with(Scaling scaling, int weights);
+
 }  // namespace samebit

@@ -142,11 +142,15 @@ TEST(CNames, AreThoseOfTheConstants) {
   EXPECT_EQ(list(samebit_math_name, samebit_parse_math), "exact fast ");
   EXPECT_EQ(list(samebit_activation_name, samebit_parse_activation),
             "none relu gelu gelu_tanh silu ");
-  EXPECT_EQ(list(samebit_format_name, samebit_parse_format),
-            "f32 f16 bf16 i8 q8_0 q4_0 q4_1 q5_0 q5_1 q4_k q5_k q6_k iq4_nl iq4_xs mxfp4 ");
+  std::string names;
+  for (const Format format : formats()) {
+    names.append(name(format)).append(" ");
+    EXPECT_EQ(samebit_can_pack_floats(static_cast<samebit_format>(format)) != 0,
+              can_pack_floats(format));
+  }
+  EXPECT_EQ(list(samebit_format_name, samebit_parse_format), names);
   EXPECT_EQ(samebit_version(), version());
-  EXPECT_TRUE(samebit_can_pack_floats(SAMEBIT_FORMAT_Q8_0));
-  EXPECT_FALSE(samebit_can_pack_floats(SAMEBIT_FORMAT_Q4_K) || samebit_can_pack_floats(99));
+  EXPECT_FALSE(samebit_can_pack_floats(99));
 }
 
 TEST(CRuntime, OpensEachListedLaneAndDevice) {

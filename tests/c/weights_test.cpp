@@ -73,8 +73,12 @@ TEST_F(CWeights, DescribeThemselves) {
   w.c.dtype = SAMEBIT_DTYPE_BF16;
   ASSERT_OK(samebit_pack(runtime, &w.c, SAMEBIT_FORMAT_NONE, nullptr, &weights));
   EXPECT_EQ(samebit_weights_format(weights), SAMEBIT_FORMAT_BF16);
-  EXPECT_TRUE(failed(samebit_pack(runtime, &w.c, SAMEBIT_FORMAT_Q6_K, nullptr, &weights),
-                     SAMEBIT_ERROR_UNSUPPORTED, "q6_k"));
+  for (const Format format : formats()) {
+    if (can_pack_floats(format)) continue;
+    const auto number = static_cast<samebit_format>(format);
+    EXPECT_TRUE(failed(samebit_pack(runtime, &w.c, number, nullptr, &weights),
+                       SAMEBIT_ERROR_UNSUPPORTED, samebit_format_name(number)));
+  }
 }
 
 TEST_F(CWeights, ComeFromBlocksPackedOrBorrowed) {

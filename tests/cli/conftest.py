@@ -1,16 +1,13 @@
-"""Runs the samebit command. SAMEBIT_CLI names the program; the default is the release build's."""
+"""Runs the samebit command."""
 
 import json
-import os
 import subprocess
 from pathlib import Path
 
 import gguf
 import numpy as np
 import pytest
-
-DEFAULT_PROGRAM = Path(__file__).parents[2] / "build/release/bin/samebit"
-PROGRAM = Path(os.environ.get("SAMEBIT_CLI", DEFAULT_PROGRAM)).resolve()
+from program import PROGRAM
 
 
 class Command:

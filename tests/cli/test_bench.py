@@ -3,6 +3,7 @@
 import gguf
 import numpy as np
 import pytest
+from program import ANY_K, WHOLE_CHUNKS
 from safetensors.numpy import save_file
 
 QUICK = ("--reps", 1, "--threads", 1)
@@ -25,11 +26,11 @@ def test_a_shape_runs_every_format(samebit):
         low, high = (0, 1e-6) if row["format"] in FLOATS else (2e-3, 8e-3)
         assert low < row["error"] < high, row["format"]
     sizes = {row["format"]: row["bytes"] / 19 for row in report["rows"]}
-    assert (sizes["bf16"], sizes["q4_0"], sizes["q6_k"]) == (512, 144, 210)
+    assert (sizes["bf16"], sizes["q4_0"], sizes[WHOLE_CHUNKS]) == (512, 144, 136)
 
 
 def test_the_error_of_a_lone_output_is_not_swollen_by_its_cancelling(samebit):
-    shape = ("-k", 16384, "-n", 1, "-m", 1, "--format", "q4_k")
+    shape = ("-k", 16384, "-n", 1, "-m", 1, "--format", WHOLE_CHUNKS)
     (row,) = samebit.json("bench", *shape, *QUICK)["rows"]
     assert 0 < row["error"] < 0.015
 
@@ -53,16 +54,16 @@ def test_weights_from_memory_are_set_beside_the_read_bandwidth(samebit):
 
 
 def test_layers_put_formats_side_by_side(samebit):
-    done = samebit.succeed("bench", "layers", "-m", 1, "--format", "q4_k,q8_0", *QUICK)
+    done = samebit.succeed("bench", "layers", "-m", 1, "--format", f"{WHOLE_CHUNKS},q8_0", *QUICK)
     heading, *lines = (line.split() for line in done.stdout.splitlines()[-5:])
-    assert heading[-2:] == ["q8_0", "q4_k"]
+    assert heading[-2:] == ["q8_0", WHOLE_CHUNKS]
     assert [(line[1], line[2], line[-1] == "-") for line in lines] == [
         ("1024,", "1024", False),
         ("1024,", "3072", False),
         ("1024,", "5248", False),
         ("2624,", "1024", True),
     ]
-    assert "left out q4_k" in done.stderr
+    assert f"left out {WHOLE_CHUNKS}" in done.stderr
 
 
 @pytest.mark.parametrize(("suite", "batches"), [("squares", [1]), ("batches", [1, 1000])])
@@ -78,22 +79,22 @@ def test_a_model_s_errors_are_those_of_its_own_weights(samebit, random):
     weights = {"plain": random((200, 128)), "spiky": random((200, 128)) ** 5}
     others = {"bias": random(200), "ids": np.arange(8).reshape(2, 4), "conv": random((2, 2, 3, 3))}
     save_file(weights | others, "m.safetensors")
-    formats = ("--format", "f32,q8_0,q4_0,q5_0,q4_k")
+    formats = ("--format", f"f32,q8_0,q4_0,{ANY_K},{WHOLE_CHUNKS}")
     report = samebit.json("bench", "--model", "m.safetensors", *formats, "-m", 2, *QUICK)
 
     assert sorted(matrix["name"] for matrix in report["matrices"]) == sorted(weights)
     for matrix in report["matrices"]:
         w, costs = weights[matrix["name"]], matrix["formats"]
         assert (matrix["n"], matrix["k"], matrix["bytes"]) == (200, 128, w.nbytes)
-        assert list(costs) == ["f32", "q8_0", "q4_0", "q5_0"]
-        assert costs["f32"]["error"] == 0 and costs["q5_0"]["error"] is None
+        assert list(costs) == ["f32", "q8_0", "q4_0", ANY_K]
+        assert costs["f32"]["error"] == 0 and costs[ANY_K]["error"] is None
         for kind in (Type.Q8_0, Type.Q4_0):
             blocks = gguf.quantize(w, kind)
             lost = np.linalg.norm(gguf.dequantize(blocks, kind) - w) / np.linalg.norm(w)
             cost = costs[kind.name.lower()]
             assert cost["error"] == pytest.approx(np.hypot(lost, 1 / 254), rel=0.15)
             assert blocks.nbytes <= cost["bytes"] < 1.3 * blocks.nbytes
-    for left_out in ("'ids'", "'conv'", "q4_k"):
+    for left_out in ("'ids'", "'conv'", WHOLE_CHUNKS):
         assert any(left_out in note for note in report["notes"])
 
     (timed,) = (row for row in report["rows"] if row["format"] == "q4_0")
@@ -103,16 +104,17 @@ def test_a_model_s_errors_are_those_of_its_own_weights(samebit, random):
 
 
 def test_a_gguf_model_s_blocks_and_slices(samebit, random, save_gguf):
-    experts = gguf.quantize(random((2, 24, 64)), Type.Q5_1)
-    save_gguf("m.gguf", {"experts\x1b[2J": (experts, Type.Q5_1), "head": random((24, 64))})
-    arguments = ("bench", "--model", "m.gguf", "--format", "q5_1,q4_0", "-m", 1, *QUICK)
+    kind = Type[ANY_K.upper()]
+    experts = gguf.quantize(random((2, 24, 64)), kind)
+    save_gguf("m.gguf", {"experts\x1b[2J": (experts, kind), "head": random((24, 64))})
+    arguments = ("bench", "--model", "m.gguf", "--format", f"{ANY_K},q4_0", "-m", 1, *QUICK)
 
     first, second, head = samebit.json(*arguments)["matrices"]
     assert [first["name"], second["name"]] == ["experts\x1b[2J[0]", "experts\x1b[2J[1]"]
-    assert (first["type"], first["bytes"]) == ("q5_1", experts[0].nbytes)
+    assert (first["type"], first["bytes"]) == (ANY_K, experts[0].nbytes)
     assert first["formats"] != second["formats"]
-    assert 2e-3 < first["formats"]["q5_1"]["error"] < 8e-3 < first["formats"]["q4_0"]["error"]
-    assert head["formats"]["q5_1"]["error"] is None
+    assert 2e-3 < first["formats"][ANY_K]["error"] < 8e-3 < first["formats"]["q4_0"]["error"]
+    assert head["formats"][ANY_K]["error"] is None
 
     text = samebit.succeed(*arguments).stdout
     assert "experts\\x1b[2j[1]" in text.lower() and "\x1b" not in text
@@ -140,7 +142,7 @@ def test_a_matrix_that_is_not_finite_does_not_end_the_report(samebit, random):
         ("-k 8", "both -k and -n"),
         ("-k 8 -n -1", "-n must be 1 or more"),
         ("layers -k 8 -n 8", "not 'layers'"),
-        ("-k 100 -n 8 --format q4_k", "q4_k"),
+        (f"-k 100 -n 8 --format {WHOLE_CHUNKS}", WHOLE_CHUNKS),
         ("squares --format q4_0", "takes f32, f16 and bf16"),
         ("-k 4000000000 -n 4000000000", "of memory"),
         ("-k 8 -n 8 -m 9000000000000000000", "of memory"),

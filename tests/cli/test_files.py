@@ -100,7 +100,7 @@ def test_every_gguf_type_is_named_and_only_unknown_ones_are_refused(samebit, sav
         assert tensor["bytes"] == tensors[tensor["name"]][0].nbytes * tensor["readable"]
     refusal = samebit.refusal("linear", "m.gguf:F32", "m.gguf:Q2_K", "-o", "y.npy")
     assert "tensor 'Q2_K' has the type 'q2_k'" in refusal
-    assert_array_equal(samebit.result("linear", "m.gguf:BF16", "m.gguf:Q6_K"), np.zeros((2, 2)))
+    assert_array_equal(samebit.result("linear", "m.gguf:BF16", "m.gguf:Q8_0"), np.zeros((2, 2)))
 
 
 def test_paths_and_names_with_colons_brackets_spaces_and_accents(random, expect_values):

@@ -5,10 +5,10 @@ import gguf
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from program import ANY_K, block_formats
 from safetensors.numpy import save_file
 
 Type = gguf.GGMLQuantizationType
-BLOCK_TYPES = "Q8_0 Q4_0 Q4_1 Q5_0 Q5_1 Q4_K Q5_K Q6_K IQ4_NL IQ4_XS MXFP4"
 ACTIVATIONS = {
     "relu": lambda v: np.maximum(v, 0),
     "gelu": lambda v: v / 2 * (1 + np.vectorize(math.erf)(v / math.sqrt(2))),
@@ -107,7 +107,7 @@ def test_f16_output_is_the_f32_one_rounded(samebit, random):
     assert half.tobytes() == samebit.result("matmul", "a.npy", "a.npy").astype("f2").tobytes()
 
 
-@pytest.mark.parametrize("name", BLOCK_TYPES.split())
+@pytest.mark.parametrize("name", [name.upper() for name in block_formats()])
 def test_a_quantized_expert_agrees_with_the_gguf_package(samebit, random, save_gguf, name):
     x = random((5, 512), "x")
     experts = random_blocks(Type[name], 3 * 21, 512).reshape(3, 21, -1)
@@ -152,7 +152,7 @@ def test_a_product_of_several_slabs(samebit, random):
         ("linear x.npy w.npy --bias x.npy", "each of W's 4 rows"),
         ("linear x.npy w.npy --bias cube.npy[0]", "as many as X"),
         ("linear x.npy w.npy --activation tanh", "tanh"),
-        ("linear x.npy w.npy --format q5_0", "q5_0"),
+        (f"linear x.npy w.npy --format {ANY_K}", ANY_K),
         ("linear x.npy infinite.npy --format q8_0", "finite"),
         ("linear x.npy w.npy --out-dtype bf16", "bf16"),
         ("linear m.gguf:q w.npy", "quantized"),

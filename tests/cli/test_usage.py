@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from program import WHOLE_CHUNKS
 
 
 @pytest.mark.parametrize("command", ["info", "check", "matmul", "linear"])
@@ -65,7 +66,7 @@ def test_options_override_the_environment(samebit):
         ("check --lane slow", "slow"),
         ("check --device abacus", "abacus"),
         ("check --format q3", "q3"),
-        ("check --format q4_k -k 96", "multiple of 256"),
+        (f"check --format {WHOLE_CHUNKS} -k 96", "multiple of 256"),
         ("check -m 0", "1 or more"),
         ("check -m 4000000000 -n 4000000000", "memory"),
         ("check -k 9223372036854775807", "memory"),

@@ -28,8 +28,9 @@ SAMEBIT_RUN_ON(Large, exact_targets());
 
 // Those of docs/numerics.md.
 TEST_P(Large, TheCheckValues) {
-  for (const auto& [format, crc, first] : kCheckValues) {
-    const DType dtype = format <= Format::bf16 ? static_cast<DType>(format) : DType::f32;
+  for (const Format format : formats()) {
+    const std::uint32_t crc = format_info(format).check_crc;
+    const DType dtype = format_info(format).dtype.value_or(DType::f32);
     const Array a = random_array(kCheckSide, kCheckDepth, 1, dtype);
     const Array b = random_array(kCheckDepth, kCheckSide, 2, dtype);
     const Weights weights = can_pack_floats(format)

@@ -39,7 +39,7 @@ TEST_P(Linear, RandomRaggedProducts) {
 }
 
 TEST_P(Linear, SeveralTilesAndManyChunks) {
-  for (const Format format : {Format::bf16, Format::i8, Format::q4_1}) {
+  for (const Format format : {Format::bf16, Format::i8, with_offset()}) {
     for (const auto& [m, n, k] : {std::array<Index, 3>{131, 133, 33}, {2, 17, 9001}}) {
       ASSERT_TRUE(linear_agrees(random_array(m, k, 1), random_stored(format, n, k, 2), {m, n}));
     }
@@ -47,7 +47,7 @@ TEST_P(Linear, SeveralTilesAndManyChunks) {
 }
 
 TEST_P(Linear, ARowsBitsDoNotDependOnTheRowsAroundIt) {
-  for (const Format format : {Format::f16, Format::q5_1}) {
+  for (const Format format : {Format::f16, with_offset()}) {
     const Array x = random_array(70, 259, 1);
     const Stored stored = random_stored(format, 19, x.cols, 2);
     const Array expected = portable_linear(x, stored);
@@ -73,9 +73,7 @@ TEST_P(Linear, ExtremeCodesTimesExtremeInputs) {
     Index row = 0;
     for (const int byte : {0, 0xFF, 0x7F, 0x80, 0x77, 0x88, 0x0F, 0xF0, 0, 0xFF}) {
       std::fill_n(&stored.memory[row * size], size, static_cast<std::byte>(byte));
-      if (format == Format::q6_k && row >= 8) {  // The largest multipliers.
-        std::fill_n(&stored.memory[row * size + 192], 16, std::byte{0x80});
-      }
+      if (row >= 8) stored.enlarge_multipliers(row);
       ++row;
     }
     stored.tame_scales();
@@ -104,7 +102,7 @@ TEST_P(Linear, AnyBytesAtAll) {
 }
 
 TEST_P(Linear, InputsThatAreNotFiniteOrRoundToNothing) {
-  for (const Format format : {Format::f32, Format::i8, Format::q4_1}) {
+  for (const Format format : {Format::f32, Format::i8, with_offset()}) {
     const Stored stored = random_stored(format, 9, 70, 2);
     for (const Index m : {6, 33}) {
       const Array x = random_array(m, stored.k, 1);

@@ -154,7 +154,7 @@ TEST_P(Runtimes, TakeTheCpusTensorsAsTheHostsMemory) {
 TEST_P(Scratch, OfTheStatedSizeIsEnoughAndLessIsRefused) {
   constexpr std::size_t kBefore = 4;
   constexpr std::size_t kAfter = 512;
-  for (const Format format : {Format::f16, Format::i8, Format::q4_1}) {
+  for (const Format format : {Format::f16, Format::i8, with_offset()}) {
     for (const Index m : {2, 33}) {
       const Array x = random_array(m, m == 2 ? 600 : 70, 1);
       const Stored stored = random_stored(format, 19, x.cols, 2);

@@ -29,7 +29,7 @@ def main(root):
         writer.add_token_list(["a", "b"])
         writer.add_array("nested", [[1, 2], [3]])
         writer.add_tensor("floats", arrays["f2"])
-        for name in ("Q4_0", "Q6_K", "Q2_K"):
+        for name in ("Q4_0", "IQ4_XS", "Q2_K"):
             kind = gguf.GGMLQuantizationType[name]
             blocks = np.ones((2, 1, gguf.GGML_QUANT_SIZES[kind][1]), np.uint8)
             writer.add_tensor(name, blocks, raw_dtype=kind)

@@ -57,7 +57,7 @@ TEST_F(Ggml, CopiesNeitherInputsNorResults) {
 }
 
 TEST_F(Ggml, ComputesProductsThatShareAnInputOrFeedEachOther) {
-  const Stored first = random_stored(Format::q4_k, 64, 256, 3);
+  const Stored first = random_stored(with_header(), 64, 256, 3);
   const Stored second = random_stored(Format::f16, 20, 256, 4);
   const Stored third = random_stored(Format::q8_0, 33, 64, 5);
   ggml_tensor* x = input(256, 5);
@@ -120,7 +120,7 @@ TEST_F(Ggml, DoesNotMoveAProductIntoMemoryThatIsStillInUse) {
 }
 
 TEST_F(Ggml, BroadcastsAStackOfMatricesOverAPermutedInput) {
-  const Stored stored = random_stored(Format::q5_0, 3 * 19, 96, 6);
+  const Stored stored = random_stored(with_offset(), 3 * 19, 96, 6);
   ggml_tensor* x = ggml_permute(context, input(96, 6, 4, 2), 0, 2, 1, 3);
   ggml_tensor* y = ggml_mul_mat(context, weights(stored, 3), x);
   ASSERT_EQ(run({y}), GGML_STATUS_SUCCESS) << log;
@@ -166,7 +166,7 @@ TEST_F(Ggml, LooksUpTiedEmbeddingsWithGgmlsValues) {
 }
 
 TEST_F(Ggml, BorrowsTheHostsWeightsAndLeavesAttentionToGgml) {
-  const Stored stored = random_stored(Format::q6_k, 40, 256, 9);
+  const Stored stored = random_stored(with_multipliers(), 40, 256, 9);
   ggml_tensor* x = input(256, 3);
   ggml_tensor* y = ggml_mul_mat(context, weights(stored, 1, ggml_backend_cpu_buffer_type()), x);
   ggml_tensor* by_cache = ggml_mul_mat(context, input(256, 32), x);

@@ -9,7 +9,10 @@ import pytest
 from gguf import GGML_QUANT_SIZES, GGMLQuantizationType, quants
 
 DRIVER = Path(os.environ["SAMEBIT_CLI"]).with_name("gguf_driver")
-FORMATS = "q8_0 q4_0 q4_1 q5_0 q5_1 q4_k q5_k q6_k iq4_nl iq4_xs mxfp4"
+LISTED = subprocess.run([DRIVER], stdout=subprocess.PIPE, check=True, text=True).stdout
+FORMATS = {name: flags for name, *flags in map(str.split, LISTED.splitlines())}
+WITH_MULTIPLIERS = [name for name, flags in FORMATS.items() if flags[0] == "1"]
+FROM_FLOATS = [name for name, flags in FORMATS.items() if flags[1] == "1"]
 
 
 def kind(name):
@@ -22,7 +25,11 @@ def drive(verb, name, shape, data, dtype):
     return np.frombuffer(output.stdout, dtype).reshape(shape[0], -1)
 
 
-@pytest.mark.parametrize("name", FORMATS.split())
+def test_the_driver_lists_some_of_each_kind():
+    assert WITH_MULTIPLIERS and FROM_FLOATS
+
+
+@pytest.mark.parametrize("name", FORMATS)
 def test_random_bytes_decode_to_the_same_bits(name):
     n, k = 500, 1024
     weights, size = GGML_QUANT_SIZES[kind(name)]
@@ -33,7 +40,7 @@ def test_random_bytes_decode_to_the_same_bits(name):
 
     assert np.isfinite(expected).mean() > 0.9
     expected[np.isnan(expected)] = np.nan  # The library stores only one NaN.
-    if name == "q6_k":
+    if name in WITH_MULTIPLIERS:
         # The package multiplies three floats where the library has an integer code, which is
         # never -0. Adding 0 clears the sign of a zero and changes nothing else.
         values, expected = values + 0, expected + 0
@@ -63,7 +70,7 @@ def samples():
 
 
 @pytest.mark.parametrize("sample", samples())
-@pytest.mark.parametrize("name", ["q8_0", "q4_0"])
+@pytest.mark.parametrize("name", FROM_FLOATS)
 def test_floats_quantize_to_the_same_bytes(name, sample):
     values = samples()[sample].astype(np.float32)
     padded = np.pad(values, [(0, 0), (0, -values.shape[1] % 32)])

@@ -110,7 +110,7 @@ TEST(GpuKernels, CountRowsAndGroupsIn64Bits) {
 
 TEST(GpuKernels, WorkInSlabs) {
   Random random(3);
-  for (const Format format : {Format::i8, Format::q4_1}) {
+  for (const Format format : {Format::i8, with_offset()}) {
     expect_linear(kQuantizedCases[1], format, 17, 20, 64, random, 2 * gpu::kernels::kRecordBytes);
     expect_linear(kQuantizedCases[3], format, 300, 20, 32, random, 33 * gpu::kernels::kRecordBytes);
   }

@@ -112,8 +112,8 @@ TEST(GpuPlan, SplitsKOnlyToFillTheDevice) {
 }
 
 TEST(GpuPlan, RoundsASharedInputOnceForEachKind) {
-  const WeightMatrix q4 = square(Format::q4_k);
-  const WeightMatrix q6 = square(Format::q6_k);
+  const WeightMatrix q4 = square(first_format_with(Scaling::offset, kChunk));
+  const WeightMatrix q6 = square(first_format_with(Scaling::multipliers, kChunk));
   const WeightMatrix i8 = square(Format::i8);
   const WeightMatrix f16 = square(Format::f16);
   const auto launches =

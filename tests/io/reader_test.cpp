@@ -10,7 +10,6 @@ using Reader = FileTest;
 
 constexpr std::uint32_t gguf_f32 = 0;
 constexpr std::uint32_t gguf_q4_0 = 2;
-constexpr std::uint32_t gguf_q4_k = 12;
 
 std::string text(const Blocks& blocks) {
   return {reinterpret_cast<const char*>(blocks.bytes.data()), blocks.bytes.size()};
@@ -168,8 +167,8 @@ TEST_F(Reader, NamesWhatIsWrongWithAHeader) {
                  "has 4 bytes, but its type and shape need 8");
   expect_damaged("GGUF" + u32(1), "version 1");
   expect_damaged(gguf({counted("general.alignment") + u32(4) + u32(0)}, {}, ""), "alignment");
-  expect_damaged(gguf({}, {gguf_tensor("w", {32}, gguf_q4_k, 0)}, ramp<char>(144)),
-                 "whole number of q4_k blocks");
+  expect_damaged(gguf({}, {gguf_tensor("w", {16}, gguf_q4_0, 0)}, ramp<char>(144)),
+                 "whole number of q4_0 blocks");
   const std::string tensor = gguf_tensor("w", {1}, gguf_f32, 0);
   expect_damaged(gguf({}, {tensor, tensor}, u32(0)), "two tensors are called 'w'");
 

@@ -85,7 +85,7 @@ SAMEBIT_FN void multiply_block(const SAMEBIT_GROUP StagedBlock& staged, Vector<A
   SAMEBIT_UNROLLED
   for (int i = 0; i < 4; ++i) {
     const Words<4> codes = staged.codes[i][spot.col / 2][spot.row];
-    // q6_k's multipliers wait until here, since an f16 cannot hold their products with codes.
+    // Multipliers wait until here, since an f16 cannot hold their products with codes.
     const float low = Kind == Scaling::multipliers ? signed_byte(extras.at[i], 0) : 1;
     const float high = Kind == Scaling::multipliers ? signed_byte(extras.at[i], 1) : 1;
     Fragment dots[2] = {zeros(), zeros()};

@@ -30,11 +30,11 @@ TEST_F(WeightsApi, PackedWeightsAreBarelyLargerThanTheirSource) {
 }
 
 TEST_F(WeightsApi, PackedWeightsOutliveTheirSourceAndTheirRuntime) {
-  const Weights weights = Runtime().pack(random_stored(Format::q4_k, 9, 256, 1));
+  const Weights weights = Runtime().pack(random_stored(with_header(), 9, 256, 1));
   const Array x = random_array(2, 256, 2);
   const Array y(2, 9);
   rt.linear(x, weights, y);
-  EXPECT_TRUE(y.holds(portable_linear(x, random_stored(Format::q4_k, 9, 256, 1))));
+  EXPECT_TRUE(y.holds(portable_linear(x, random_stored(with_header(), 9, 256, 1))));
 }
 
 TEST_F(WeightsApi, BorrowedWeightsKeepTheirOwnerUntilTheLastCopyGoes) {
@@ -73,11 +73,12 @@ TEST_F(WeightsApi, BlocksOfTheWrongLengthAreRefused) {
   EXPECT_REFUSED(rt.pack(Blocks{bytes, Format::q4_0, 2, 32}),
                  "blocks has 37 bytes, but [2, 32] in q4_0 takes 36");
   EXPECT_REFUSED(rt.borrow(Blocks{bytes, Format::q8_0, 2, 32}), "takes 68");
-  EXPECT_REFUSED(rt.pack(Blocks{bytes, Format::q4_k, 1, 96}),
-                 "k is 96, but q4_k needs a multiple of 256");
+  EXPECT_REFUSED(rt.pack(Blocks{bytes, with_header(), 1, 96}),
+                 "k is 96, but " + std::string(name(with_header())) + " needs a multiple of 256");
   EXPECT_REFUSED(rt.pack(Blocks{bytes, Format::q4_0, -1, 32}), "n is -1");
   EXPECT_REFUSED(rt.pack(Blocks{bytes, Format::q4_0, 1, -32}), "k is -32");
-  EXPECT_REFUSED(rt.pack(Blocks{bytes, static_cast<Format>(15), 1, 32}), "format 15");
+  EXPECT_REFUSED(rt.pack(Blocks{bytes, static_cast<Format>(formats().size()), 1, 32}),
+                 "format " + std::to_string(formats().size()));
   const std::array<std::int8_t, 5> codes = {};
   const std::array<float, 2> scales = {};
   EXPECT_REFUSED(rt.pack(Int8Rows{codes, scales, 3}),
@@ -181,8 +182,8 @@ TEST_F(WeightsApi, BadRangesOfRowsAreRefused) {
   EXPECT_REFUSED(rt.pack_rows(memory, -1, stored), "first_row is -1");
   EXPECT_REFUSED(rt.pack_rows(memory, 0, random_array(4, 32, 1)),
                  "rows has k = 32, but memory has k = 64");
-  EXPECT_REFUSED(rt.pack_rows(memory, 0, random_stored(Format::iq4_nl, 4, 64, 1)),
-                 "rows are iq4_nl, but memory is q4_0");
+  EXPECT_REFUSED(rt.pack_rows(memory, 0, random_stored(Format::q8_0, 4, 64, 1)),
+                 "rows are q8_0, but memory is q4_0");
   EXPECT_REFUSED(rt.pack_rows({bytes.subspan(4), Format::q4_0, 10, 64}, 0, stored),
                  "packs into " + std::to_string(bytes.size()));
   EXPECT_REFUSED(rt.borrow(PackedMemory{bytes.subspan(2), Format::q4_0, 10, 32}), "not aligned");

@@ -1,6 +1,8 @@
 // The check values of docs/numerics.md.
 #include "core/support/check_values.hpp"
 
+#include <map>
+
 #include "core/support/lanes.hpp"
 
 namespace samebit::test {
@@ -9,15 +11,18 @@ namespace {
 SAMEBIT_LANE_SUITE(CheckValues);
 
 TEST_P(CheckValues, OfFloatsAndWhatIsQuantizedFromThem) {
-  for (const auto& [format, crc, first] : kCheckValues) {
+  const std::map<Format, float> firsts = {
+      {Format::f32, -6.3212018F}, {Format::f16, -6.31856918F},  {Format::bf16, -6.34014368F},
+      {Format::i8, -6.35731459F}, {Format::q8_0, -6.35593557F}, {Format::q4_0, -6.08905697F}};
+  for (const Format format : formats()) {
     if (!can_pack_floats(format)) continue;
-    const DType dtype = format <= Format::bf16 ? static_cast<DType>(format) : DType::f32;
+    const DType dtype = format_info(format).dtype.value_or(DType::f32);
     const Array a = random_array(kCheckSide, kCheckDepth, 1, dtype);
     const Array b = random_array(kCheckDepth, kCheckSide, 2, dtype);
     const Array d(kCheckSide, kCheckSide);
     runtime().linear(a, runtime().pack(b.t(), format), d);
-    EXPECT_EQ(crc_of(d), crc) << name(format);
-    EXPECT_EQ(get(d, 0, 0), first) << name(format);
+    EXPECT_EQ(crc_of(d), format_info(format).check_crc) << name(format);
+    EXPECT_EQ(get(d, 0, 0), firsts.at(format)) << name(format);
     if (format != Format::f32) continue;
     const Array plain(kCheckSide, kCheckSide);
     runtime().matmul(a, b, plain);
@@ -27,12 +32,11 @@ TEST_P(CheckValues, OfFloatsAndWhatIsQuantizedFromThem) {
 
 TEST_P(CheckValues, OfBlocksOfGeneratorBytes) {
   const Array a = random_array(kCheckSide, kCheckDepth, 1);
-  for (const CheckValue& pinned : kCheckValues) {
-    if (can_pack_floats(pinned.format)) continue;
+  for (const Format format : formats()) {
+    if (can_pack_floats(format)) continue;
     const Array d(kCheckSide, kCheckSide);
-    runtime().linear(a, runtime().pack(random_stored(pinned.format, kCheckSide, kCheckDepth, 2)),
-                     d);
-    EXPECT_EQ(crc_of(d), pinned.crc) << name(pinned.format);
+    runtime().linear(a, runtime().pack(random_stored(format, kCheckSide, kCheckDepth, 2)), d);
+    EXPECT_EQ(crc_of(d), format_info(format).check_crc) << name(format);
   }
 }
 

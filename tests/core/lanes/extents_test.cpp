@@ -64,7 +64,7 @@ TEST_P(Extents, MoreRowsThanScratchHolds) {
   EXPECT_TRUE(linear_agrees(x, random_stored(Format::i8, 3, 3, 2)));
 
   const Stored floats = random_stored(Format::f16, 2, 3, 2);
-  const Stored blocks = random_stored(Format::q5_1, 3, 3, 3);
+  const Stored blocks = random_stored(with_offset(), 3, 3, 3);
   for (const Runtime& one : runtimes()) {
     const Array first(x.rows, floats.n);
     const Array second(x.rows, blocks.n);

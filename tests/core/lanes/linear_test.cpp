@@ -52,7 +52,7 @@ TEST_P(Linear, ProductsOfSeveralBlocks) {
                                                     {2 * cpu::kRowBlock + 1, 135, 9},
                                                     {1, 531, 777},
                                                     {3, 35, 4099}};
-  for (const Format format : {Format::f32, Format::bf16, Format::i8, Format::q4_1}) {
+  for (const Format format : {Format::f32, Format::bf16, Format::i8, with_offset()}) {
     for (const auto& [m, n, k] : shapes) {
       ASSERT_TRUE(linear_agrees(random_array(m, k, 1), random_stored(format, n, k, 2)));
     }
@@ -87,10 +87,7 @@ TEST_P(Linear, ExtremeCodesTimesExtremeInputs) {
     for (Index row = 0; row < stored.n; ++row) {
       std::ranges::fill(stored.memory.subspan(row * size, size), std::byte{kBytes[row % 8]});
     }
-    if (format == Format::q6_k) {  // The largest multipliers, with the largest codes.
-      for (const Index row : {8, 9})
-        std::fill_n(&stored.memory[row * size + 192], 16, std::byte{0x80});
-    }
+    for (const Index row : {8, 9}) stored.enlarge_multipliers(row);
     stored.tame_scales();
     const Array x = filled_array(20, stored.k, 1);
     for (Index i = 0; i < x.rows; ++i) {

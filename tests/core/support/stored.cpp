@@ -5,9 +5,11 @@
 #include "core/sizes.hpp"
 #include "core/support/array.hpp"
 #include "core/support/random.hpp"
+#include "formats/table.hpp"
 #include "measure/scales.hpp"
 
 namespace samebit::test {
+
 Stored::Stored(Format type, Index rows, Index length, Guard guard)
     : Blocks{{}, type, rows, length}, memory(rows * row_bytes(type, length), guard) {
   bytes = memory;
@@ -19,6 +21,11 @@ Blocks Stored::rows(Index first, Index count) const {
 }
 
 void Stored::tame_scales() const { bench::tame_scales(memory, format, k); }
+
+void Stored::enlarge_multipliers(Index row) const {
+  if (format != Format::q6_k) return;
+  std::fill_n(&memory[row * row_bytes(format, k) + 192], 16, std::byte{0x80});
+}
 
 Stored random_stored(Format format, Index n, Index k, std::uint64_t seed, Guard guard) {
   Stored stored(format, n, k, guard);
@@ -34,5 +41,9 @@ Stored random_stored(Format format, Index n, Index k, std::uint64_t seed, Guard 
 }
 
 Index fitting_k(Format format, Index k) { return round_up(k, format_info(format).k_multiple); }
+
+Format with_offset() { return first_format_with(Scaling::offset, kBlock); }
+Format with_header() { return first_format_with(Scaling::offset, kChunk); }
+Format with_multipliers() { return first_format_with(Scaling::multipliers, kChunk); }
 
 }  // namespace samebit::test

@@ -18,6 +18,9 @@ struct Stored : Blocks {
   /// Makes every scale small and finite, as the check values' recipe does. Floats have none.
   void tame_scales() const;
 
+  /// Gives a row the largest multipliers, where filling it with its largest codes has not.
+  void enlarge_multipliers(Index row) const;
+
   Buffer memory;
 };
 
@@ -27,5 +30,14 @@ Stored random_stored(Format format, Index n, Index k, std::uint64_t seed,
 
 /// The shortest row of `k` weights or more that `format` can hold.
 Index fitting_k(Format format, Index k);
+
+// Formats for tests that need only some property.
+
+/// Its rows may have any length.
+Format with_offset();
+/// Its rows are whole chunks.
+Format with_header();
+/// Its rows are whole chunks too.
+Format with_multipliers();
 
 }  // namespace samebit::test

@@ -123,7 +123,7 @@ TEST(Pool, UsesAlmostNoCpuTimeWhileIdle) {
 TEST(Pool, ServesConcurrentCallers) {
   const Layer layer;
   const Runtime rt({.threads = 3});
-  const Stored stored = random_stored(Format::q5_k, 70, 512, 3);
+  const Stored stored = random_stored(with_header(), 70, 512, 3);
   const Array expected = portable_linear(layer.x, stored);
   on_threads(4, [&](int caller) {
     for (Index m = 1 + caller; m <= layer.x.rows; m += 3) {
