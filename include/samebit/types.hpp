@@ -30,6 +30,7 @@ enum class Format {
   iq4_nl = 12,
   iq4_xs = 13,
   mxfp4 = 14,
+  q3_k = 15,
 };
 
 enum class Activation { none = 0, relu = 1, gelu = 2, gelu_tanh = 3, silu = 4 };

@@ -6,6 +6,7 @@
 #include "formats/iq4_nl.hpp"
 #include "formats/iq4_xs.hpp"
 #include "formats/mxfp4.hpp"
+#include "formats/q3_k.hpp"
 #include "formats/q4_0.hpp"
 #include "formats/q4_1.hpp"
 #include "formats/q4_k.hpp"
@@ -45,6 +46,7 @@ SAMEBIT_FN constexpr void visit_format(Format format, const SAMEBIT_THREAD Visit
     case Format::iq4_nl: return visit(Row<Format::iq4_nl, Iq4Nl>{});
     case Format::iq4_xs: return visit(Row<Format::iq4_xs, Iq4Xs>{});
     case Format::mxfp4: return visit(Row<Format::mxfp4, Mxfp4>{});
+    case Format::q3_k: return visit(Row<Format::q3_k, Q3K>{});
   }
   // clang-format on
 }

@@ -16,10 +16,10 @@ struct GgufType {
 // The types that are no format of the library's. One is readable if an element type has its name,
 // and the others are here so that a message can name them.
 constexpr auto other_types = std::to_array<GgufType>({
-    {9, "q8_1"},    {10, "q2_k"},    {11, "q3_k"},  {15, "q8_k"},  {16, "iq2_xxs"},
-    {17, "iq2_xs"}, {18, "iq3_xxs"}, {19, "iq1_s"}, {21, "iq3_s"}, {22, "iq2_s"},
-    {24, "int8"},   {25, "int16"},   {26, "int32"}, {27, "int64"}, {28, "f64"},
-    {29, "iq1_m"},  {34, "tq1_0"},   {35, "tq2_0"}, {40, "nvfp4"}, {41, "q1_0"},
+    {9, "q8_1"},     {10, "q2_k"},  {15, "q8_k"},  {16, "iq2_xxs"}, {17, "iq2_xs"},
+    {18, "iq3_xxs"}, {19, "iq1_s"}, {21, "iq3_s"}, {22, "iq2_s"},   {24, "int8"},
+    {25, "int16"},   {26, "int32"}, {27, "int64"}, {28, "f64"},     {29, "iq1_m"},
+    {34, "tq1_0"},   {35, "tq2_0"}, {40, "nvfp4"}, {41, "q1_0"},
 });
 
 constexpr std::uint32_t uint16_value = 2;
