@@ -4,6 +4,7 @@
 #include <cmath>
 #include <string>
 
+#include "api/weights.hpp"
 #include "core/support/lanes.hpp"
 #include "gpu/plan.hpp"
 #include "metal/shader_runner.hpp"
@@ -46,7 +47,7 @@ void expect_each_form(const std::string& name, const Array& a, DType dtype, Inde
     const Array d(a.rows, n, tolerance == 0 ? random.pick(kDTypes) : DType::f32,
                   random.pick(kLayouts));
     const gpu::Launch launch = plan(
-        form == "packed" ? describe_projection(a, weights, d, epilogue, {}, {}, {})
+        form == "packed" ? describe_projection(a, matrix_of(weights, {}), d, epilogue, {}, {}, {})
                          : describe_product(a, form == "along_k" ? columns : b, d, epilogue, {}),
         name == "exact" ? Math::exact : Math::fast);
     ASSERT_EQ(launch.kernel, "tensor_" + name + "_" + form);
