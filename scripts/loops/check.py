@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Reports the inner loops of lanes' object files, and fails if one misses its expectations.
 
-A loop must not spill, must have the intended instructions, and must reach its share of
-those instructions' limit by llvm-mca. The shares are a model's estimates, not measurements.
+A loop must not spill more than it may, must have the intended instructions, and must reach
+its share of their limit by llvm-mca. The shares are a model's estimates, not measurements.
 """
 
 import argparse
@@ -10,14 +10,16 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from disassembly import BRANCH, Function, count, disassemble
 from expectations import LANES, Lane, Product, Tiles
+from one_token import one_token_tiles
 
 MCA = "llvm-mca-19"
 ITERATIONS = 100
-COLUMNS = "{:<12} {:<15} {:<9} {:<15} {:>12} {:>10} {:>7} {:>9} {:>6}"
+COLUMNS = "{:<12} {:<17} {:<9} {:<15} {:>12} {:>10} {:>7} {:>9} {:>6}"
 
 
 def summary(code: list[str], triple: str, cpu: str, field: str) -> float:
@@ -58,7 +60,7 @@ def faults(name: str, lane: Lane, tiles: Tiles, functions: list[Function]) -> It
             spills = function.stack_accesses(loop)
             if lane.triple == "x86_64":  # Sixteen integer registers cannot hold every stride.
                 spills = [text for text in spills if re.search("%[xyz]mm|%k", text)]
-            if spills and not lane.timed:
+            if tiles.spills is not None and len(spills) > tiles.spills:
                 yield f"{label}: {len(spills)} spills, such as {spills[0]}"
             if (rows, vectors) != max(kernels, key=lambda shape: (shape[0] * shape[1], shape)):
                 continue
@@ -92,6 +94,9 @@ def main() -> int:
         functions = disassemble(path)
         for tiles in LANES[name].tiles:
             found += faults(name, LANES[name], tiles, functions)
+        first_model = replace(LANES[name], cpus=LANES[name].cpus[:1])
+        for tiles in one_token_tiles(name, functions):
+            found += faults(name, first_model, tiles, functions)
     for fault in found:
         print(fault, file=sys.stderr)
     return 1 if found else 0

@@ -20,6 +20,7 @@ class Tiles:
     function: str  # A pattern for their names, which captures the rows and the vectors.
     product: Product
     least: float = 0  # The share of the product's limit that the largest must reach.
+    spills: int | None = 0  # The most in any one's loop. Timing on hardware may favour a few.
 
 
 @dataclass(frozen=True)
@@ -27,23 +28,30 @@ class Lane:
     triple: str
     cpus: list[str]  # llvm-mca's names.
     tiles: list[Tiles]
-    timed: bool = False  # It is tuned by timing on hardware, which may favour a few spills.
 
 
-def floats(dtype: int) -> str:
-    return rf"FloatTile<\w+,Contiguous<\w+,\(DType\){dtype}>>::run<(\d+),(\d+)>"
+ANY = r"(\d+),(\d+)"
 
 
-def quantized(layout: str) -> str:
-    return rf"QuantizedTileOf<\w+,(?:{layout}),(\d+),(\d+)>::run"
+def floats(dtype: int, feed: str = "Contiguous", shape: str = ANY) -> str:
+    return rf"FloatTile<\w+,{feed}<\w+,\(DType\){dtype}>>::run<{shape}>"
+
+
+def quantized(layout: str, shape: str = ANY) -> str:
+    return rf"QuantizedTileOf<\w+,{layout},{shape}>::run"
+
+
+def packed(format: str, shape: str = ANY) -> str:
+    return quantized(rf"Packed<\w+,{format}>", shape)
+
+
+def expanded(largest: int, zero: int, scaling: int) -> str:
+    return quantized(rf"Expanded<\w+,CodeClass<{largest},{zero},\(Scaling\){scaling}>>")
 
 
 F32, F16, BF16 = floats(0), floats(1), floats(2)
-I8 = quantized(r"Bytes<\w+,0>")
-Q8_0 = quantized(r"Bytes<\w+,2>")
-Q4_0 = quantized(r"Expanded<\w+,CodeClass<15,8,false,false>>")
-Q4_K = quantized(r"Expanded<\w+,CodeClass<15,0,true,false>>")
-Q6_K = quantized(r"Expanded<\w+,CodeClass<63,32,false,true>>")
+I8, Q8_0, Q4_0 = packed("I8"), packed("Q8_0"), expanded(15, 8, 0)
+OFFSET, MULTIPLIERS = expanded(15, 0, 1), expanded(63, 32, 2)
 
 FMA_256 = Product(r"vfmadd\d+ps", 1, "vfmadd231ps %ymm0, %ymm1, %ymm2")
 PAIRS_256 = Product("vpmaddubsw", 8, "vpmaddubsw %ymm0, %ymm1, %ymm2; vpaddw %ymm2, %ymm3, %ymm3")
@@ -68,8 +76,8 @@ def dots(product: Product) -> list[Tiles]:
         Tiles("q4_0", Q4_0, product, 0.55),
         Tiles("q8_0", Q8_0, product, 0.55),
         Tiles("i8", I8, product),
-        Tiles("q4_1, q4_k", Q4_K, product),
-        Tiles("q6_k", Q6_K, product),
+        Tiles("offset", OFFSET, product),
+        Tiles("multipliers", MULTIPLIERS, product),
     ]
 
 
@@ -79,11 +87,11 @@ LANES = {
         "x86_64",
         ["znver3"],
         [
-            Tiles("f32", F32, FMA_256, 0.9),
-            Tiles("q4_0", Q4_0, PAIRS_256),
-            Tiles("q8_0", Q8_0, PAIRS_256),
+            Tiles("f32", floats(0, shape=r"([2-9]),(\d+)"), FMA_256, 0.9),
+            Tiles("q4_0", Q4_0, PAIRS_256, 0.49, spills=18),
+            Tiles("q8_0", packed("Q8_0", r"([12]),(\d+)"), PAIRS_256, 0.36, spills=8),
+            Tiles("q8_0, few rows", packed("Q8_0", r"([34]),(\d+)"), PAIRS_256, 0.32, spills=12),
         ],
-        timed=True,
     ),
     "avx_vnni": Lane("x86_64", ["alderlake"], dots(QUADS_256)),
     "avx512": Lane(
@@ -110,8 +118,8 @@ LANES = {
         [
             Tiles("q4_0, q8_0", quantized(r"PairedCodes<\w+>::Blocks<false>"), SMMLA, 0.4),
             Tiles("i8", quantized(r"PairedCodes<\w+>::Rows"), SMMLA),
-            Tiles("q4_1, q4_k", quantized(r"PairedCodes<\w+>::Blocks<true>"), SMMLA),
-            Tiles("q6_k", Q6_K, SDOT),
+            Tiles("offset", quantized(r"PairedCodes<\w+>::Blocks<true>"), SMMLA),
+            Tiles("multipliers", MULTIPLIERS, SDOT),
         ],
     ),
 }

@@ -4,10 +4,11 @@ import subprocess
 
 import pytest
 from check import faults
-from disassembly import disassemble
+from disassembly import Function, disassemble
 from expectations import Q8_0, SDOT, Lane, Tiles
+from one_token import LEAST_DOTS, one_token_tiles
 
-NAME = "QuantizedTileOf<V, Bytes<V, 2>, 4, 1>::run"
+NAME = "QuantizedTileOf<V, Packed<V, Q8_0>, 4, 1>::run"
 DOTS = [f"sdot v{i % 16}.4s, v30.16b, v31.16b" for i in range(64)]
 REPEAT = ["subs x0, x0, 1", "b.ne 1b"]
 
@@ -47,3 +48,9 @@ def test_a_planted_fault_is_found(tmp_path, body, fault):
 def test_a_missing_kernel_is_a_fault(tmp_path):
     (found,) = check(tmp_path, [*DOTS, *REPEAT], name="other")
     assert "no function matches" in found
+
+
+def test_a_format_with_no_row_is_held_too():
+    new = Function("QuantizedTileOf<V,Packed<V,New>,1,4>::run", {})
+    least = {tiles.weights: tiles.least for tiles in one_token_tiles("neon_dot", [new])}
+    assert set(least) == {"New", *LEAST_DOTS} and min(least.values()) > 0
