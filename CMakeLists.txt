@@ -17,7 +17,7 @@ option(SAMEBIT_BUILD_PEERS "Offer the target `peers`, for `make bench-peers`" OF
 option(SAMEBIT_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(SAMEBIT_WERROR "Treat warnings as errors" OFF)
 set(SAMEBIT_GGML_BUILD "" CACHE PATH "A build folder of llama.cpp, to build the ggml plug-in for")
-set(SAMEBIT_LANES "" CACHE STRING "The lanes to build besides portable, if not all")
+set(SAMEBIT_LANES "" CACHE STRING "The lanes to build besides portable, if not all, or `native`")
 set(SAMEBIT_GOOGLETEST_SOURCE "" CACHE PATH "GoogleTest's sources, if no built copy will do")
 
 if(PROJECT_IS_TOP_LEVEL)

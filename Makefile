@@ -19,18 +19,24 @@ test: configure-python build
 	SAMEBIT_CLI=$(BIN)/samebit $(VENV)/bin/pytest -q -rs tests/cli tests/bench tests/gguf tests/scripts
 	PYTHONPATH=$(PACKAGE) $(VENV)/bin/pytest -q -rs tests/python
 
-.PHONY: lint test-sanitize test-tsan
-lint: configure-python configure-ggml
-	scripts/install-packages lint metal
+.PHONY: lint lint-quick tidy test-sanitize test-tsan
+lint: lint-quick tidy
+
+# These compile nothing.
+lint-quick: $(VENV)/ready
+	scripts/install-packages lint
 	scripts/check-format
-	scripts/check-python
 	scripts/check-layers.py
+	scripts/check-python
+
+tidy: configure-python configure-ggml
+	scripts/install-packages metal
 	cmake --build --preset release --target samebit_metal_shaders # It includes generated files.
 	scripts/check-tidy
 	cmake --preset sanitize --log-level=WARNING # Only this builds the Metal host code off a Mac.
 	PRESET=sanitize scripts/check-tidy '/(samebit_metal_emulated|metal_stand_in|metal_tests|device_suite_metal)\.dir/'
 
-# AddressSanitizer and UndefinedBehaviorSanitizer.
+# AddressSanitizer and UndefinedBehaviorSanitizer, on each lane that this machine can run.
 test-sanitize: build-sanitize
 	ctest --preset sanitize --label-exclude 'cuda|metal'
 	SAMEBIT_CLI=build/sanitize/bin/samebit $(VENV)/bin/pytest -q -rs tests/cli
@@ -76,29 +82,24 @@ test-cuda-code: configure $(VENV)/ready
 	PYTHONPATH=scripts/cuda_code $(VENV)/bin/pytest -q tests/cuda_code
 	scripts/cuda_code/run
 
-AVX2 := -mavx2 -mfma -mf16c
-AVX512 := $(AVX2) -mavx512f -mavx512bw -mavx512dq -mavx512vl
+# No lane may define a function that other files can see.
+.PHONY: test-symbols
+test-symbols: configure
+	cmake --build --preset release --target lane_symbols
 
-# These three need x86-64, and Debian or Ubuntu.
-.PHONY: test-x86 test-x86-symbols test-clang
+# These two need x86-64, and Debian or Ubuntu.
+.PHONY: test-x86 test-clang
 test-x86: configure $(VENV)/ready
 	scripts/install-packages x86
 	cmake --build --preset release --target lane_tests bochs_lane_tests samebit_cli
 	$(VENV)/bin/pytest -q -rs tests/x86
 
-test-x86-symbols:
-	scripts/install-packages build
-	scripts/check-lane-symbols src/cpu/lanes/avx2.cpp g++ $(AVX2)
-	scripts/check-lane-symbols src/cpu/lanes/avx_vnni.cpp g++ $(AVX2) -mavxvnni
-	scripts/check-lane-symbols src/cpu/lanes/avx512.cpp g++ $(AVX512)
-	scripts/check-lane-symbols src/cpu/lanes/avx512_vnni.cpp g++ $(AVX512) -mavx512vnni
-
-# Unoptimized, which is quick and still assembles every kernel.
+# The bits of the lanes as clang optimizes them.
 test-clang:
 	scripts/install-packages build clang
-	cmake -S . -B build/clang -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++ \
-	  -DCMAKE_BUILD_TYPE=None -DSAMEBIT_WERROR=ON -DSAMEBIT_CUDA=OFF
-	cmake --build build/clang
+	cmake --preset clang --log-level=WARNING
+	cmake --build --preset clang
+	build/clang/bin/lane_tests --gtest_brief=1
 
 # libFuzzer on each file reader: a short run from a fixed seed, or ten minutes.
 .PHONY: test-fuzz fuzz
@@ -163,22 +164,15 @@ $(LLAMA)/model-%.gguf: $(LLAMA)/model-f16.gguf | llama-programs
 $(LLAMA)/random-1b-%.gguf: $(LLAMA)/random-1b-f16.gguf | llama-programs
 	$(QUANTIZE)
 
-ARM_CXX := aarch64-linux-gnu-g++
-
-# These need Debian or Ubuntu. The first runs the Arm lanes under qemu, and reads their inner loops.
-.PHONY: test-aarch64 test-aarch64-symbols test-macos
+# These need Debian or Ubuntu. The first runs the Arm lanes under qemu, and checks their symbols and
+# their inner loops.
+.PHONY: test-aarch64 test-macos
 test-aarch64:
 	scripts/install-packages build aarch64 loops
 	cmake --preset aarch64 --log-level=WARNING
 	cmake --build --preset aarch64
 	ctest --preset aarch64
 	scripts/loops/check.py build/aarch64/$(LANE_OBJECTS)
-
-test-aarch64-symbols:
-	scripts/install-packages aarch64
-	scripts/check-lane-symbols src/cpu/lanes/neon.cpp $(ARM_CXX)
-	scripts/check-lane-symbols src/cpu/lanes/neon_dot.cpp $(ARM_CXX) -march=armv8.2-a+dotprod
-	scripts/check-lane-symbols src/cpu/lanes/neon_i8mm.cpp $(ARM_CXX) -march=armv8.2-a+dotprod+i8mm
 
 # Compiles the library for macOS on Arm, which keeps Linux's own calls out of it.
 test-macos:
