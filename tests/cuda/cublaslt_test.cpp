@@ -140,16 +140,17 @@ TEST_F(CublasLt, FloatWeightsAreUnpackedForManyRowsIfThatLosesNothing) {
 TEST_F(CublasLt, LargeWeightsAreUnpackedInSlabsOfWholePanels) {
   constexpr Index kN = 5000;
   constexpr Index kK = 4000;
-  const Index panel = cpu::panel_bytes(Format::f16, kK);
+  const Index panel = panel_bytes(format_row(Format::f16), kK);
   const Buffer packed((kN / kPanel + 1) * panel);
   const Array y(128, kN);
-  const WeightMatrix weights = {packed.data(), Format::f16,       kN, kK, true,
+  const WeightMatrix weights = {packed.data(), &format_row(Format::f16), kN, kK, true,
                                 panel,         std::ssize(packed)};
   Problem whole = {};
   whole.m = 128;
   whole.n = kN;
   whole.k = kK;
   whole.weights = &weights;
+  whole.b = weights.memory();
   whole.d.first = {y.memory.data(), 4 * kN, 4, f32};
 
   const samebit::cuda::Slab first(whole, 0);
@@ -159,7 +160,7 @@ TEST_F(CublasLt, LargeWeightsAreUnpackedInSlabsOfWholePanels) {
   const Problem& rest = second.problem();
   EXPECT_EQ(rest.n, kN - 4096);
   EXPECT_EQ(rest.weights->n, rest.n);
-  EXPECT_EQ(rest.weights->data, packed.data() + 4096 / kPanel * panel);
+  EXPECT_EQ(rest.b.first.data, packed.data() + 4096 / kPanel * panel);
   EXPECT_EQ(rest.d.first.data, slice(y, {0, 1, 4096, 1}).data);
 }
 

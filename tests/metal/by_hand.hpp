@@ -79,7 +79,7 @@ class ByHand : public MetalTest {
   /// Sets up the library's cast kernel as a copy, with its arguments at `slot`.
   gpu::Launch bind(MTL::Buffer* from, MTL::Buffer* to, std::size_t slot = 0) {
     const auto address = [](MTL::Buffer* of) { return std::bit_cast<void*>(of->gpuAddress()); };
-    gpu::Launch launch = gpu::plan_cast(cast_between(address(from), address(to), kCount)).at(0);
+    gpu::Launch launch = gpu::plan(cast_between(address(from), address(to), kCount)).at(0);
     const std::size_t offset = slot * gpu::kMostArgumentBytes;
     std::memcpy(static_cast<std::byte*>(arguments->contents()) + offset, launch.arguments.data(),
                 launch.arguments.size());

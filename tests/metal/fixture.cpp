@@ -40,15 +40,8 @@ MTL::Buffer* MetalTest::ramp(std::size_t count, float first) {
 
 float* floats_of(MTL::Buffer* buffer) { return static_cast<float*>(buffer->contents()); }
 
-Problem cast_between(const void* from, void* to, Index count) {
-  Problem problem = {};
-  problem.m = 1;
-  problem.n = count;
-  problem.batch = {1, 1, 1};
-  problem.alpha = 1;
-  problem.a = row_at(from, count);
-  problem.d = row_at(to, count);
-  return problem;
+Cast cast_between(const void* from, void* to, Index count) {
+  return {1, count, kNoBatch, row_at(from, count), row_at(to, count), "to"};
 }
 
 std::string message_of(ErrorCode code, const std::function<void()>& call) {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "metal/stand_in.hpp"
-#include "ops/matmul/problem.hpp"
+#include "ops/cast/cast.hpp"
 #include "samebit/samebit.hpp"
 
 namespace samebit::test::metal {
@@ -48,7 +48,7 @@ class MetalTest : public testing::Test {
 float* floats_of(MTL::Buffer* buffer);
 
 /// A copy of `count` floats between two GPU addresses, by a kernel.
-Problem cast_between(const void* from, void* to, Index count);
+Cast cast_between(const void* from, void* to, Index count);
 
 /// The message of the Error that `call` throws, which must have `code`.
 std::string message_of(ErrorCode code, const std::function<void()>& call);

@@ -3,6 +3,7 @@
 #include <bit>
 #include <utility>
 
+#include "gpu/plan.hpp"
 #include "metal/backend.hpp"
 #include "metal/fixture.hpp"
 
@@ -26,7 +27,7 @@ class Queue : public MetalTest {
   /// Passes float `from` of the buffer on to the next, with a kernel.
   void pass_on(const std::unique_ptr<gpu::Buffer>& buffer, std::size_t from) {
     std::byte* first = buffer->address + from * sizeof(float);
-    queue->cast(cast_between(first, first + sizeof(float), 1));
+    queue->launch(gpu::plan(cast_between(first, first + sizeof(float), 1)));
   }
 
   std::unique_ptr<gpu::Device> device = samebit::metal::open_device(0);
