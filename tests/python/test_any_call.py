@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 PORTABLE = samebit.Runtime(lane="portable", threads=1)
 FASTEST = samebit.Runtime(threads=3)
-NONSENSE = [None, "", "q4_k", -1, 2**70, float("nan"), b"bytes", [], object(), np.float64(1)]
+NONSENSE = [None, "", "q6_k", -1, 2**70, float("nan"), b"bytes", [], object(), np.float64(1)]
 
 
 @st.composite

@@ -81,8 +81,8 @@ def test_weights_that_do_not_fit():
         samebit.pack(B[0])
     with pytest.raises(ValueError, match=r"q9.*q8_0"):
         samebit.pack(B, "q9")
-    with pytest.raises(ValueError, match="cannot be quantized to q4_k"):
-        samebit.pack(random(2, 256), "q4_k")
+    with pytest.raises(ValueError, match="cannot be quantized to q3_k"):
+        samebit.pack(random(2, 256), "q3_k")
     with pytest.raises(ValueError, match="finite"):
         samebit.pack(B * np.inf, "q8_0")
 
@@ -90,8 +90,8 @@ def test_weights_that_do_not_fit():
 def test_blocks_that_do_not_fit():
     with pytest.raises(ValueError, match=r"rows of 35 bytes.*q8_0"):
         samebit.from_gguf(np.zeros((2, 35), np.uint8), "q8_0")
-    with pytest.raises(ValueError, match=r"rows of 72 bytes.*q4_k"):
-        samebit.from_gguf(np.zeros((2, 72), np.uint8), "q4_k")
+    with pytest.raises(ValueError, match=r"rows of 72 bytes.*q5_k"):
+        samebit.from_gguf(np.zeros((2, 72), np.uint8), "q5_k")
     with pytest.raises(ValueError, match=r"blocks has shape \(34,\)"):
         samebit.from_gguf(np.zeros(34, np.uint8), "q8_0")
     with pytest.raises(TypeError, match=r"blocks has dtype float32.*samebit\.pack"):

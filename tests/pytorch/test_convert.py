@@ -200,7 +200,7 @@ def test_a_tied_weight_is_one_copy():
     ("options", "message"),
     [
         ({"format": "q9"}, "q9"),
-        ({"format": "q4_k"}, "cannot be quantized to q4_k"),
+        ({"format": "q3_k"}, "cannot be quantized to q3_k"),
         ({"skip": ["0", "head"]}, "'head', which matches no module"),
     ],
 )
