@@ -52,6 +52,7 @@ add_library(
   gpu/plan_members.cpp
   gpu/plan_tensors.cpp
   gpu/staging.cpp
+  api/c/layers.cpp
   api/c/names.cpp
   api/c/products.cpp
   api/c/runtime.cpp

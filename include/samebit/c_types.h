@@ -245,7 +245,7 @@ typedef struct samebit_event {
 /// What a runtime has done since it was opened.
 typedef struct samebit_counters {
   samebit_header header;
-  uint64_t calls;  ///< Of matmul, linear, cast and dequantize, unless refused.
+  uint64_t calls;  ///< Of matmul, linear, cast, dequantize and samebit/layers.h, unless refused.
   uint64_t bytes_to_device;
   uint64_t bytes_from_device;
   /// From the start to the end of each submission that has finished. The CPU is not timed.

@@ -1,4 +1,5 @@
-// The C interface of the core library, for C99 and later. The file readers are in samebit/io.h.
+// The C interface of the core library, for C99 and later. Attention and the operations along rows
+// are in samebit/layers.h, which this includes. The file readers are in samebit/io.h.
 //
 // Nothing is thrown across it. A function that refuses a call has written nothing, and
 // samebit_error_message says why. `epilogue` and `options` may be null, for the defaults.
@@ -12,6 +13,7 @@
 
 #include "samebit/c_types.h"
 #include "samebit/export.h"
+#include "samebit/layers.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -221,6 +223,7 @@ SAMEBIT_API samebit_status samebit_linear(samebit_runtime* runtime, const samebi
                                           const samebit_call_options* options);
 
 /// An array of `count` weights, or experts, over one input, which is prepared once for them.
+/// For a gated MLP, a projection's `gate` may be the `y` of the one just before it.
 SAMEBIT_API samebit_status samebit_linear_group(samebit_runtime* runtime, const samebit_view* x,
                                                 const samebit_projection* projections, size_t count,
                                                 const samebit_call_options* options);

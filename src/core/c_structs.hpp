@@ -25,13 +25,19 @@ struct Kind {
   [[nodiscard]] constexpr std::uint32_t tag() const { return 0x5b17a600 + number; }
 };
 
-/// A quiet NaN that no arithmetic produces.
-inline constexpr std::uint32_t kUnsetBeta = 0x7fc5b17a;
+/// A quiet NaN that no arithmetic produces, for a float whose default depends on the call.
+inline constexpr std::uint32_t kUnsetBits = 0x7fc5b17a;
+inline constexpr float kUnset = std::bit_cast<float>(kUnsetBits);
+
+inline std::optional<float> if_set(float value) {
+  if (std::bit_cast<std::uint32_t>(value) == kUnsetBits) return std::nullopt;
+  return value;
+}
 
 inline constexpr Kind<samebit_view> kView = {
     1, "samebit_view", {{}, {}, {}, {}, {}, {}, 1, {1, 1, 1}, {}, {}, {}}};
 inline constexpr Kind<samebit_epilogue> kEpilogue = {
-    2, "samebit_epilogue", {{}, 1, std::bit_cast<float>(kUnsetBeta), {}, {}, {}, {}}};
+    2, "samebit_epilogue", {{}, 1, kUnset, {}, {}, {}, {}}};
 inline constexpr Kind<samebit_product> kProduct = {3, "samebit_product"};
 inline constexpr Kind<samebit_projection> kProjection = {
     4, "samebit_projection", {{}, {}, {}, {}, {}, SAMEBIT_NO_LIST, {}, SAMEBIT_NO_LIST}};
@@ -47,6 +53,22 @@ inline constexpr std::uint32_t kTensorInfoNumber = 12;
 inline constexpr Kind<samebit_device_memory> kDeviceMemory = {13, "samebit_device_memory"};
 inline constexpr Kind<samebit_event> kEvent = {14, "samebit_event"};
 inline constexpr Kind<samebit_counters> kCounters = {15, "samebit_counters"};
+inline constexpr Kind<samebit_bool_view> kBoolView = {
+    16, "samebit_bool_view", {{}, {}, {}, {}, {}, 1, {1, 1, 1}, {}}};
+inline constexpr Kind<samebit_index_view> kIndexView = {
+    17, "samebit_index_view", {{}, {}, {}, {}, {}, 1, {1, 1, 1}, {}}};
+inline constexpr Kind<samebit_block_view> kBlockView = {
+    18, "samebit_block_view", {{}, {}, SAMEBIT_FORMAT_Q8_0, {}, {}, {}, {1, 1, 1}, {}}};
+inline constexpr Kind<samebit_cache> kCache = {19, "samebit_cache"};
+inline constexpr Kind<samebit_attention_options> kAttentionOptions = {
+    20, "samebit_attention_options", {{}, kUnset, {}, {}, {}, {}, {}, {}, {}, {}, {}}};
+inline constexpr Kind<samebit_norm_options> kNormOptions = {
+    21, "samebit_norm_options", {{}, kUnset, {}, {}}};
+inline constexpr Kind<samebit_yarn> kYarn = {22, "samebit_yarn", {{}, 32, 1, 1, {}}};
+inline constexpr Kind<samebit_rope_options> kRopeOptions = {
+    23, "samebit_rope_options", {{}, {}, 10000, 1, 1, {}, {}, {}}};
+inline constexpr Kind<samebit_elementwise_options> kElementwiseOptions = {
+    24, "samebit_elementwise_options"};
 
 /// Every version of a struct ends on 8 bytes, so that no later field lands in its padding.
 constexpr bool is_struct_size(std::size_t size) {
@@ -106,15 +128,27 @@ samebit_status guard(const Kind<T>& kind, T* result, const char* label, const Fi
   });
 }
 
+template <class T>
+std::array<Axis, 3> axes_of(const T& view) {
+  std::array<Axis, 3> axes;
+  for (int i = 0; i < 3; ++i) axes[i] = {view.batch_count[i], view.batch_stride[i]};
+  return axes;
+}
+
 template <class Void = const void>
 BasicView<Void> view_of(const samebit_view* given, const Path& path) {
   const samebit_view from = load(kView, given, path);
   BasicView<Void> view(const_cast<Void*>(from.data), static_cast<DType>(from.dtype), from.rows,
                        from.cols, from.row_stride, from.col_stride);
-  for (int i = 0; i < 3; ++i) view.batch[i] = {from.batch_count[i], from.batch_stride[i]};
+  view.batch = axes_of(from);
   view.pointers = const_cast<Void* const*>(from.pointers);
   if (from.tensor) view.tensor = from.tensor->tensor.view().tensor;
   return view;
+}
+
+inline std::optional<ConstView> optional_view_of(const samebit_view* given, const Path& path) {
+  if (!given) return std::nullopt;
+  return view_of(given, path);
 }
 
 }  // namespace samebit::c

@@ -14,6 +14,13 @@ if(TARGET samebit_io)
   target_link_libraries(c_tests PRIVATE samebit::io)
 endif()
 
+foreach(part attention rows)
+  add_executable(c_${part}_test ${part}.c)
+  target_link_libraries(c_${part}_test PRIVATE samebit::samebit m)
+  target_compile_options(c_${part}_test PRIVATE -std=c99 -pedantic-errors)
+  add_test(NAME c_${part}_test COMMAND c_${part}_test)
+endforeach()
+
 foreach(kind cuda metal)
   if(SAMEBIT_BUILD_EMULATED AND TARGET samebit_${kind}_emulated)
     add_executable(emulated_${kind}_c_tests)

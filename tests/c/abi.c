@@ -18,6 +18,8 @@ TYPE(format, int32_t);
 TYPE(activation, int32_t);
 TYPE(math, int32_t);
 TYPE(device_kind, int32_t);
+TYPE(pairing, int32_t);
+TYPE(function, int32_t);
 TYPE(task_body, void (*)(void*, int64_t, int));
 
 SIZE(header, 8);
@@ -134,6 +136,73 @@ FIELD(file_tensor_info, rows, 64, int64_t);
 FIELD(file_tensor_info, cols, 72, int64_t);
 FIELD(file_tensor_info, nbytes, 80, size_t);
 
+SIZE(bool_view, 96);
+FIELD(bool_view, data, 8, const void*);
+FIELD(bool_view, rows, 16, int64_t);
+FIELD(bool_view, cols, 24, int64_t);
+FIELD(bool_view, row_stride, 32, int64_t);
+FIELD(bool_view, col_stride, 40, int64_t);
+FIELD(bool_view, batch_count, 48, int64_t[3]);
+FIELD(bool_view, batch_stride, 72, int64_t[3]);
+
+SIZE(index_view, 96);
+FIELD(index_view, data, 8, const int64_t*);
+FIELD(index_view, rows, 16, int64_t);
+FIELD(index_view, cols, 24, int64_t);
+FIELD(index_view, row_stride, 32, int64_t);
+FIELD(index_view, col_stride, 40, int64_t);
+FIELD(index_view, batch_count, 48, int64_t[3]);
+FIELD(index_view, batch_stride, 72, int64_t[3]);
+
+SIZE(block_view, 96);
+FIELD(block_view, data, 8, const void*);
+FIELD(block_view, format, 16, samebit_format);
+FIELD(block_view, rows, 24, int64_t);
+FIELD(block_view, cols, 32, int64_t);
+FIELD(block_view, row_stride, 40, int64_t);
+FIELD(block_view, batch_count, 48, int64_t[3]);
+FIELD(block_view, batch_stride, 72, int64_t[3]);
+
+SIZE(cache, 24);
+FIELD(cache, floats, 8, const samebit_view*);
+FIELD(cache, blocks, 16, const samebit_block_view*);
+
+SIZE(attention_options, 80);
+FIELD(attention_options, scale, 8, float);
+FIELD(attention_options, softcap, 12, float);
+FIELD(attention_options, causal, 16, int32_t);
+FIELD(attention_options, window, 24, int64_t);
+FIELD(attention_options, visible, 32, const samebit_bool_view*);
+FIELD(attention_options, mask, 40, const samebit_view*);
+FIELD(attention_options, mask_scales, 48, const samebit_view*);
+FIELD(attention_options, slopes, 56, const samebit_view*);
+FIELD(attention_options, sinks, 64, const samebit_view*);
+FIELD(attention_options, key_rows, 72, const samebit_index_view*);
+
+SIZE(norm_options, 32);
+FIELD(norm_options, eps, 8, float);
+FIELD(norm_options, weight, 16, const samebit_view*);
+FIELD(norm_options, bias, 24, const samebit_view*);
+
+SIZE(yarn, 32);
+FIELD(yarn, beta_fast, 8, float);
+FIELD(yarn, beta_slow, 12, float);
+FIELD(yarn, truncate, 16, int32_t);
+FIELD(yarn, original_context, 24, int64_t);
+
+SIZE(rope_options, 48);
+FIELD(rope_options, pairing, 8, samebit_pairing);
+FIELD(rope_options, base, 12, float);
+FIELD(rope_options, scale, 16, float);
+FIELD(rope_options, amplitude, 20, float);
+FIELD(rope_options, dims, 24, int64_t);
+FIELD(rope_options, factors, 32, const samebit_view*);
+FIELD(rope_options, yarn, 40, const samebit_yarn*);
+
+SIZE(elementwise_options, 24);
+FIELD(elementwise_options, gate, 8, const samebit_view*);
+FIELD(elementwise_options, exponent, 16, const samebit_view*);
+
 VALUE(OK, 0);
 VALUE(ERROR_INVALID_ARGUMENT, 1);
 VALUE(ERROR_UNSUPPORTED, 2);
@@ -174,3 +243,17 @@ VALUE(DEVICE_CPU, 0);
 VALUE(DEVICE_CUDA, 1);
 VALUE(DEVICE_METAL, 2);
 VALUE(NO_LIST, -1);
+VALUE(PAIRING_HALVES, 0);
+VALUE(PAIRING_NEIGHBOURS, 1);
+VALUE(FUNCTION_NONE, 0);
+VALUE(FUNCTION_RELU, 1);
+VALUE(FUNCTION_GELU, 2);
+VALUE(FUNCTION_GELU_TANH, 3);
+VALUE(FUNCTION_SILU, 4);
+VALUE(FUNCTION_EXP, 5);
+VALUE(FUNCTION_LOG, 6);
+VALUE(FUNCTION_TANH, 7);
+VALUE(FUNCTION_SIGMOID, 8);
+VALUE(FUNCTION_SIN, 9);
+VALUE(FUNCTION_COS, 10);
+VALUE(FUNCTION_POW, 11);

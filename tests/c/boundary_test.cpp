@@ -144,6 +144,9 @@ TEST(CNames, AreThoseOfTheConstants) {
             "none relu gelu gelu_tanh silu ");
   EXPECT_EQ(list(samebit_format_name, samebit_parse_format),
             "f32 f16 bf16 i8 q8_0 q4_0 q4_1 q5_0 q5_1 q4_k q5_k q6_k iq4_nl iq4_xs mxfp4 ");
+  EXPECT_EQ(list(samebit_pairing_name, samebit_parse_pairing), "halves neighbours ");
+  EXPECT_EQ(list(samebit_function_name, samebit_parse_function),
+            "none relu gelu gelu_tanh silu exp log tanh sigmoid sin cos pow ");
   EXPECT_EQ(samebit_version(), version());
   EXPECT_TRUE(samebit_can_pack_floats(SAMEBIT_FORMAT_Q8_0));
   EXPECT_FALSE(samebit_can_pack_floats(SAMEBIT_FORMAT_Q4_K) || samebit_can_pack_floats(99));

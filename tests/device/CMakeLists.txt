@@ -5,6 +5,7 @@ add_library(
   fast_test.cpp
   fixture.cpp
   large_test.cpp
+  layers_test.cpp
   linear_test.cpp
   matmul_test.cpp
   runtime_test.cpp

@@ -71,6 +71,8 @@ const char* samebit_math_name(samebit_math math) { return name_of<Math>(math); }
 const char* samebit_activation_name(samebit_activation activation) {
   return name_of<Activation>(activation);
 }
+const char* samebit_function_name(samebit_function function) { return name_of<Function>(function); }
+const char* samebit_pairing_name(samebit_pairing pairing) { return name_of<Pairing>(pairing); }
 
 samebit_status samebit_parse_dtype(const char* text, samebit_dtype* dtype) {
   return parse(parse_dtype, text, dtype, "dtype");
@@ -86,6 +88,14 @@ samebit_status samebit_parse_activation(const char* text, samebit_activation* ac
 
 samebit_status samebit_parse_math(const char* text, samebit_math* math) {
   return parse(parse_math, text, math, "math");
+}
+
+samebit_status samebit_parse_function(const char* text, samebit_function* function) {
+  return parse(parse_function, text, function, "function");
+}
+
+samebit_status samebit_parse_pairing(const char* text, samebit_pairing* pairing) {
+  return parse(parse_pairing, text, pairing, "pairing");
 }
 
 int samebit_can_pack_floats(samebit_format format) {

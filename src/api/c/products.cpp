@@ -13,7 +13,7 @@ Epilogue epilogue_of(const samebit_epilogue* given, const Path& path) {
   if (!given) return epilogue;
   const samebit_epilogue from = load(kEpilogue, given, path);
   epilogue.alpha = from.alpha;
-  if (std::bit_cast<std::uint32_t>(from.beta) != kUnsetBeta) epilogue.beta = from.beta;
+  epilogue.beta = if_set(from.beta);
   epilogue.activation = static_cast<Activation>(from.activation);
   if (from.c) epilogue.c = view_of(from.c, {"c", &path});
   if (from.bias) epilogue.bias = view_of(from.bias, {"bias", &path});
@@ -38,7 +38,7 @@ template <class Member>
 class Group {
  public:
   template <class T>
-  Group(samebit_runtime& runtime, const Kind<T>& kind, const T* first, std::size_t count,
+  Group(samebit_runtime& runtime, const c::Kind<T>& kind, const T* first, std::size_t count,
         const char* label)
       : Group() {  // Once this has returned, a refusal runs the destructor.
     if (count == 0) return;

@@ -47,3 +47,33 @@ void samebit_lane_info_init(samebit_lane_info* info, size_t size) { init(kLaneIn
 void samebit_device_info_init(samebit_device_info* info, size_t size) {
   init(kDeviceInfo, info, size);
 }
+
+void samebit_bool_view_init(samebit_bool_view* view, size_t size) { init(kBoolView, view, size); }
+
+void samebit_index_view_init(samebit_index_view* view, size_t size) {
+  init(kIndexView, view, size);
+}
+
+void samebit_block_view_init(samebit_block_view* view, size_t size) {
+  init(kBlockView, view, size);
+}
+
+void samebit_cache_init(samebit_cache* cache, size_t size) { init(kCache, cache, size); }
+
+void samebit_attention_options_init(samebit_attention_options* options, size_t size) {
+  init(kAttentionOptions, options, size);
+}
+
+void samebit_norm_options_init(samebit_norm_options* options, size_t size) {
+  init(kNormOptions, options, size);
+}
+
+void samebit_yarn_init(samebit_yarn* yarn, size_t size) { init(kYarn, yarn, size); }
+
+void samebit_rope_options_init(samebit_rope_options* options, size_t size) {
+  init(kRopeOptions, options, size);
+}
+
+void samebit_elementwise_options_init(samebit_elementwise_options* options, size_t size) {
+  init(kElementwiseOptions, options, size);
+}
