@@ -149,6 +149,9 @@ TEST(CNames, AreThoseOfTheConstants) {
               can_pack_floats(format));
   }
   EXPECT_EQ(list(samebit_format_name, samebit_parse_format), names);
+  EXPECT_EQ(list(samebit_pairing_name, samebit_parse_pairing), "halves neighbours ");
+  EXPECT_EQ(list(samebit_function_name, samebit_parse_function),
+            "none relu gelu gelu_tanh silu exp log tanh sigmoid sin cos pow ");
   EXPECT_EQ(samebit_version(), version());
   EXPECT_FALSE(samebit_can_pack_floats(99));
 }
