@@ -18,9 +18,12 @@ nanobind_add_module(
   src/arrays/dlpack.cpp
   src/arrays/numpy.cpp
   src/arrays/torch.cpp
+  src/bind_attention.cpp
+  src/bind_rows.cpp
   src/bind_runtime.cpp
   src/bind_tensor.cpp
   src/calls/call.cpp
+  src/calls/layer.cpp
   src/calls/products.cpp
   src/calls/stack.cpp
   src/calls/streams.cpp

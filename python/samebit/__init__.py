@@ -1,6 +1,7 @@
-"""Fast matrix multiplication for inference, with the same bits everywhere.
+"""Fast kernels for inference, with the same bits everywhere.
 
 `matmul` multiplies arrays, and `linear` multiplies by weights that `pack` or `from_gguf` prepared.
+`attention`, `rope`, the norms and the other operations over the last axis complete a transformer.
 A `Runtime` chooses the device, and makes each `Tensor` in its memory.
 `samebit.torch` converts PyTorch models, and imports PyTorch when it is first used.
 """
@@ -16,12 +17,20 @@ from ._core import (
     Runtime,
     Tensor,
     Weights,
+    attention,
     devices,
+    elementwise,
     from_gguf,
     lanes,
+    layer_norm,
     linear,
     matmul,
     pack,
+    quantize,
+    rms_norm,
+    rope,
+    row_sums,
+    softmax,
 )
 from ._core import __version__ as __version__
 
@@ -31,12 +40,20 @@ __all__ = [
     "Runtime",
     "Tensor",
     "Weights",
+    "attention",
     "devices",
+    "elementwise",
     "from_gguf",
     "lanes",
+    "layer_norm",
     "linear",
     "matmul",
     "pack",
+    "quantize",
+    "rms_norm",
+    "rope",
+    "row_sums",
+    "softmax",
 ]
 
 

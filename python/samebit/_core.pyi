@@ -4,7 +4,7 @@ from typing import Any, Protocol, TypeAlias, TypedDict, TypeVar, final, overload
 
 import numpy as np
 from numpy.typing import NDArray
-from typing_extensions import Buffer, Unpack
+from typing_extensions import Buffer, NotRequired, Unpack
 
 __version__: str
 
@@ -28,15 +28,57 @@ _Array: TypeAlias = _DLPack | Buffer | np.generic
 _Kind = TypeVar("_Kind", bound=_DLPack)
 _Out = TypeVar("_Out", bound=_Array)
 
-class _Keywords(TypedDict, total=False):
+_Integers: TypeAlias = _Array | int | Sequence[_Integers]
+
+class _Result(TypedDict, total=False):
+    out_dtype: object
+    runtime: Runtime | None
+
+class _Epilogue(_Result, total=False):
     c: _Array | None
     alpha: float
     beta: float | None
     bias: _Array | None
     activation: str | None
+
+class _Matmul(_Epilogue, total=False):
     gate: _Array | None
-    out_dtype: object
-    runtime: Runtime | None
+
+class _Linear(_Epilogue, total=False):
+    gate: _Array | Weights | None
+
+class _Attention(_Result, total=False):
+    mask: _Array | None
+    causal: bool
+    window: int | None
+    scale: float | None
+    softcap: float | None
+    sinks: _Array | None
+    slopes: _Array | None
+    key_rows: _Integers | None
+    cache_format: str | tuple[str | None, str | None] | None
+
+class _Norm(_Result, total=False):
+    eps: float
+
+class _Yarn(TypedDict):
+    original_context: int
+    beta_fast: NotRequired[float]
+    beta_slow: NotRequired[float]
+    truncate: NotRequired[bool]
+
+class _Rope(_Result, total=False):
+    pairing: str
+    dims: int | None
+    base: float
+    scale: float
+    amplitude: float
+    factors: _Array | None
+    yarn: _Yarn | None
+
+class _Elementwise(_Result, total=False):
+    gate: _Array | None
+    exponent: _Array | float | None
 
 @final
 class Tensor:
@@ -152,6 +194,7 @@ class Weights:
     def dequantize(self, *, out: _Out) -> _Out: ...
 
 def devices() -> dict[str, str]: ...
+def formats() -> dict[str, bool]: ...
 def default_threads() -> int: ...
 def thread_limit() -> int: ...
 def limit_threads(count: int, /) -> None: ...
@@ -165,20 +208,117 @@ def from_gguf(
     blocks: _Array, format: str | Enum, *, borrow: bool = False, runtime: Runtime | None = None
 ) -> Weights: ...
 @overload
-def matmul(a: _Kind, b: _Array, *, out: None = None, **keywords: Unpack[_Keywords]) -> _Kind: ...
+def matmul(a: _Kind, b: _Array, *, out: None = None, **keywords: Unpack[_Matmul]) -> _Kind: ...
 @overload
 def matmul(
-    a: Buffer, b: _Array, *, out: None = None, **keywords: Unpack[_Keywords]
+    a: Buffer, b: _Array, *, out: None = None, **keywords: Unpack[_Matmul]
 ) -> NDArray[Any]: ...
 @overload
-def matmul(a: _Array, b: _Array, *, out: _Out, **keywords: Unpack[_Keywords]) -> _Out: ...
+def matmul(a: _Array, b: _Array, *, out: _Out, **keywords: Unpack[_Matmul]) -> _Out: ...
 @overload
 def linear(
-    x: _Kind, weights: Weights, *, out: None = None, **keywords: Unpack[_Keywords]
+    x: _Kind, weights: Weights, *, out: None = None, **keywords: Unpack[_Linear]
 ) -> _Kind: ...
 @overload
 def linear(
-    x: Buffer, weights: Weights, *, out: None = None, **keywords: Unpack[_Keywords]
+    x: Buffer, weights: Weights, *, out: None = None, **keywords: Unpack[_Linear]
 ) -> NDArray[Any]: ...
 @overload
-def linear(x: _Array, weights: Weights, *, out: _Out, **keywords: Unpack[_Keywords]) -> _Out: ...
+def linear(x: _Array, weights: Weights, *, out: _Out, **keywords: Unpack[_Linear]) -> _Out: ...
+@overload
+def attention(
+    q: _Kind, k: _Array, v: _Array, *, out: None = None, **keywords: Unpack[_Attention]
+) -> _Kind: ...
+@overload
+def attention(
+    q: Buffer, k: _Array, v: _Array, *, out: None = None, **keywords: Unpack[_Attention]
+) -> NDArray[Any]: ...
+@overload
+def attention(
+    q: _Array, k: _Array, v: _Array, *, out: _Out, **keywords: Unpack[_Attention]
+) -> _Out: ...
+@overload
+def softmax(x: _Kind, *, out: None = None, **keywords: Unpack[_Result]) -> _Kind: ...
+@overload
+def softmax(x: Buffer, *, out: None = None, **keywords: Unpack[_Result]) -> NDArray[Any]: ...
+@overload
+def softmax(x: _Array, *, out: _Out, **keywords: Unpack[_Result]) -> _Out: ...
+@overload
+def row_sums(
+    x: _Kind, factor: _Array | None = None, *, out: None = None, **keywords: Unpack[_Result]
+) -> _Kind: ...
+@overload
+def row_sums(
+    x: Buffer, factor: _Array | None = None, *, out: None = None, **keywords: Unpack[_Result]
+) -> NDArray[Any]: ...
+@overload
+def row_sums(
+    x: _Array, factor: _Array | None = None, *, out: _Out, **keywords: Unpack[_Result]
+) -> _Out: ...
+@overload
+def rms_norm(
+    x: _Kind, weight: _Array | None = None, *, out: None = None, **keywords: Unpack[_Norm]
+) -> _Kind: ...
+@overload
+def rms_norm(
+    x: Buffer, weight: _Array | None = None, *, out: None = None, **keywords: Unpack[_Norm]
+) -> NDArray[Any]: ...
+@overload
+def rms_norm(
+    x: _Array, weight: _Array | None = None, *, out: _Out, **keywords: Unpack[_Norm]
+) -> _Out: ...
+@overload
+def layer_norm(
+    x: _Kind,
+    weight: _Array | None = None,
+    bias: _Array | None = None,
+    *,
+    out: None = None,
+    **keywords: Unpack[_Norm],
+) -> _Kind: ...
+@overload
+def layer_norm(
+    x: Buffer,
+    weight: _Array | None = None,
+    bias: _Array | None = None,
+    *,
+    out: None = None,
+    **keywords: Unpack[_Norm],
+) -> NDArray[Any]: ...
+@overload
+def layer_norm(
+    x: _Array,
+    weight: _Array | None = None,
+    bias: _Array | None = None,
+    *,
+    out: _Out,
+    **keywords: Unpack[_Norm],
+) -> _Out: ...
+@overload
+def rope(
+    x: _Kind, positions: _Integers, *, out: None = None, **keywords: Unpack[_Rope]
+) -> _Kind: ...
+@overload
+def rope(
+    x: Buffer, positions: _Integers, *, out: None = None, **keywords: Unpack[_Rope]
+) -> NDArray[Any]: ...
+@overload
+def rope(x: _Array, positions: _Integers, *, out: _Out, **keywords: Unpack[_Rope]) -> _Out: ...
+@overload
+def elementwise(
+    x: _Kind, function: str, *, out: None = None, **keywords: Unpack[_Elementwise]
+) -> _Kind: ...
+@overload
+def elementwise(
+    x: Buffer, function: str, *, out: None = None, **keywords: Unpack[_Elementwise]
+) -> NDArray[Any]: ...
+@overload
+def elementwise(
+    x: _Array, function: str, *, out: _Out, **keywords: Unpack[_Elementwise]
+) -> _Out: ...
+@overload
+def quantize(
+    x: _Array, format: str, *, out: None = None, runtime: Runtime | None = None
+) -> Any: ...
+@overload
+def quantize(x: _Array, format: str, *, out: _Out, runtime: Runtime | None = None) -> _Out: ...

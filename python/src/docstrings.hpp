@@ -22,7 +22,73 @@ inline constexpr const char* kLinear =
 
 x is (..., k), weights is (n, k) and the result is (..., n), of x's dtype. The
 keywords are matmul's. It runs on the weights' runtime unless another is given.
-With quantized weights, x is first rounded to int8.)";
+With quantized weights, x is first rounded to int8.
+
+If gate is a Weights too, the result is a gated MLP's:
+activation(x @ gate.T) * (x @ weights.T). It then takes no alpha, beta, bias or c.)";
+
+inline constexpr const char* kAttention =
+    R"(Return softmax(scale * q @ k.mT + mask) @ v, on the CPU.
+
+q, k and v are (..., heads, tokens, depth), or matrices. k and v may have fewer
+heads, each shared by neighbouring heads of q, and v may have another depth.
+scale defaults to 1 / sqrt(depth). The queries are the last positions: causal
+hides the keys after each, and window those that are that far away or further.
+
+mask broadcasts to (..., heads, queries, keys). A boolean one is true where a key
+is visible, and a float one is added. softcap makes each score
+softcap * tanh(score / softcap). sinks and ALiBi's slopes have a value for each
+head of q. key_rows, integers of shape (..., keys), lists each sequence's rows of
+k and v in order of position, padded at the end with -1.
+
+cache_format is "q8_0" or "q4_0" if k and v come from quantize, or a pair with a
+format or None for each. out, out_dtype and runtime are as matmul's.)";
+
+inline constexpr const char* kSoftmax = R"(Return the softmax of x over its last axis.
+
+A row that is all -inf gives zeros. Like the other operations over the last axis,
+it runs on the CPU, and takes out, out_dtype and runtime as matmul does. out may
+be x itself.)";
+
+inline constexpr const char* kRowSums =
+    R"(Return the sums of x, or of x * factor, over the last axis.
+
+factor broadcasts to x's shape. The result lacks the last axis.)";
+
+inline constexpr const char* kRmsNorm =
+    R"(Return x / sqrt(mean(x * x) + eps) * weight, over the last axis.
+
+weight broadcasts to x's shape. out may be x itself.)";
+
+inline constexpr const char* kLayerNorm =
+    R"(Return (x - mean(x)) / sqrt(var(x) + eps) * weight + bias, over the last axis.
+
+weight and bias broadcast to x's shape. out may be x itself.)";
+
+inline constexpr const char* kRope = R"(Return x with each row rotated by its position.
+
+positions holds integers: one for each token, along x's last axis but one, or an
+array that has all of x's axes but the last, and broadcasts to them.
+
+The first dims columns, or all, are rotated and multiplied by amplitude. pairing
+is "halves", for columns i and i + dims / 2, or "neighbours", for 2i and 2i + 1.
+Pair i turns by position * scale * base ** (-2i / dims) / factors[i].
+
+yarn is a dict of original_context, and optionally beta_fast (32), beta_slow (1)
+and truncate (True). scale then applies to the slow pairs alone, and the
+amplitude is raised to suit. out may be x itself.)";
+
+inline constexpr const char* kElementwise = R"(Return function(x) * gate.
+
+function is "none", "relu", "gelu", "gelu_tanh", "silu", "exp", "log", "tanh",
+"sigmoid", "sin", "cos" or "pow", which alone takes exponent. That is a number or,
+like gate, an array that broadcasts to x's shape. out may be x or gate itself.)";
+
+inline constexpr const char* kQuantize =
+    R"(Return x's rows as "q8_0" or "q4_0" blocks, for attention's cache.
+
+The result is uint8 of shape (..., bytes per row), and out may be a slice of a
+cache. A block that cannot be quantized becomes all NaN.)";
 
 inline constexpr const char* kPack = R"(Pack the matrix w, of shape (n, k), for linear.
 

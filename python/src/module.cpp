@@ -3,9 +3,6 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include <cfenv>
-#include <string>
-
 #include "arrays/frameworks.hpp"
 #include "bind.hpp"
 #include "calls/products.hpp"
@@ -18,16 +15,6 @@ namespace {
 using namespace nb::literals;
 using Name = std::optional<std::string_view>;
 
-/// The library calls its outputs d and y.
-std::string in_python_terms(const char* message) {
-  std::istringstream words(message);
-  std::string text;
-  for (std::string word; std::getline(words, word, ' ');) {
-    text.append(text.empty() ? "" : " ").append(word == "d" || word == "y" ? "out" : word);
-  }
-  return text;
-}
-
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
@@ -37,9 +24,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     PyObject* type = bad_value                          ? PyExc_ValueError
                      : code == ErrorCode::out_of_memory ? PyExc_MemoryError
                                                         : PyExc_RuntimeError;
-    const std::string text = in_python_terms(error.what());
     // A message may quote an environment variable, which need not be UTF-8.
-    PyErr_Format(type, "%s", text.c_str());
+    PyErr_Format(type, "%s", error.what());
   }
 }
 
@@ -86,14 +72,17 @@ void bind_weights(nb::module_& module) {
 
   module.def("pack", pack, "w"_a.none(), "format"_a = nb::none(), nb::kw_only(),
              "runtime"_a = nb::none(), docs::kPack);
+  module.def("from_gguf", from_gguf, "blocks"_a.none(), "format"_a, nb::kw_only(),
+             "borrow"_a = false, "runtime"_a = nb::none(), docs::kFromGguf);
   module.def(
-      "from_gguf",
-      [](nb::handle blocks, nb::handle format, bool borrow, const Engine* runtime) {
-        const std::string text = text_of(nb::getattr(format, "name", format));
-        return from_blocks(blocks, parse_format(text), std::nullopt, borrow, runtime);
+      "formats",
+      [] {
+        nb::dict table;
+        for (const Format format : formats())
+          table[nb::cast(samebit::name(format))] = can_pack_floats(format);
+        return table;
       },
-      "blocks"_a.none(), "format"_a, nb::kw_only(), "borrow"_a = false, "runtime"_a = nb::none(),
-      docs::kFromGguf);
+      "Return each format's name, with whether pack can make it.");
 }
 
 /// What only samebit.torch calls.
@@ -103,22 +92,6 @@ void bind_for_torch(nb::module_& module) {
   module.def("restore", restore);
   module.def("dequantize_rows", [](const Packed& packed, const std::vector<std::int64_t>& rows,
                                    nb::handle out) { return dequantize(packed, out, rows); });
-}
-
-/// Rounds a number to the nearest f32, whatever rounding and flushing the caller has set.
-float to_float(const char* argument, nb::handle number) {
-  if (PyFloat_CheckExact(number.ptr()) && PyFloat_AS_DOUBLE(number.ptr()) == 1) return 1;
-  std::fenv_t callers;
-  std::fegetenv(&callers);
-  std::fesetenv(FE_DFL_ENV);
-  // Being volatile keeps the conversion between the two changes of mode.
-  const volatile auto value = static_cast<float>(PyFloat_AsDouble(number.ptr()));
-  std::fesetenv(&callers);
-  if (PyErr_Occurred()) {
-    PyErr_Clear();
-    refuse(PyExc_TypeError, argument, " is ", nb::repr(number).c_str(), ", but must be a float");
-  }
-  return value;
 }
 
 nb::object checked_linear(nb::handle x, nb::handle weights, const Keywords& keywords,
@@ -139,12 +112,10 @@ void bind_product(nb::module_& module, const char* name, const char* first, cons
       [](nb::handle left, nb::handle right, nb::handle out, nb::handle c, nb::handle alpha,
          nb::handle beta, nb::handle bias, Name activation, nb::handle gate, nb::handle out_dtype,
          const Engine* runtime) {
-        const auto given_beta =
-            beta.is_none() ? std::nullopt : std::optional(to_float("beta", beta));
-        return product(
-            left, right,
-            {out, c, to_float("alpha", alpha), given_beta, bias, activation, gate, out_dtype},
-            runtime);
+        return product(left, right,
+                       {out, c, to_float("alpha", alpha), to_optional_float("beta", beta), bias,
+                        activation, gate, out_dtype},
+                       runtime);
       },
       nb::arg(first).none(), nb::arg(second).none(), nb::kw_only(), "out"_a = nb::none(),
       "c"_a = nb::none(), "alpha"_a = 1.0, "beta"_a = nb::none(), "bias"_a = nb::none(),
@@ -171,6 +142,8 @@ NB_MODULE(_core, module) {
   bind_weights(module);
   bind_product<matmul>(module, "matmul", "a", "b", docs::kMatmul);
   bind_product<checked_linear>(module, "linear", "x", "weights", docs::kLinear);
+  bind_attention(module);
+  bind_rows(module);
   bind_for_torch(module);
   // Pickles name a class by its module, which must be one that never moves.
   for (const char* name : {"Counters", "Event", "Runtime", "Tensor", "Weights"}) {

@@ -43,3 +43,20 @@ def field(array):
 def swapped(array):
     integers = array.view(f"u{array.itemsize}")
     return integers.byteswap().view(array.dtype.newbyteorder())
+
+
+def pinned(seed, *shape):
+    """The values of docs/numerics.md's generator."""
+    multiplier, values = 6364136223846793005, []
+    state = seed * multiplier + 1
+    for _ in range(np.prod(shape)):
+        state = (state * multiplier + 1442695040888963407) % 2**64
+        values.append((state >> 32) / (2**32 - 1) * 2 - 1)
+    return np.float32(values).reshape(shape)
+
+
+def assert_close(actual, exact):
+    """Within a few float32 steps of values near 1, and the rounding of the output's type."""
+    assert actual.shape == exact.shape
+    eps = float(ml_dtypes.finfo(actual.dtype).eps)
+    np.testing.assert_allclose(actual.astype(np.float64), exact, rtol=eps + 1e-6, atol=4e-6)

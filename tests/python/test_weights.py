@@ -15,8 +15,12 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes
 from test_matmul import examples, laid_out
 
-FROM_FLOATS = ["f32", "f16", "bf16", "i8", "q8_0", "q4_0"]
-BLOCKS = "q8_0 q4_0 q4_1 q5_0 q5_1 q4_k q5_k q6_k iq4_nl iq4_xs mxfp4".split()  # noqa: SIM905
+FROM_FLOATS = [name for name, packs in samebit._core.formats().items() if packs]
+BLOCKS = [
+    name
+    for name in samebit._core.formats()
+    if gguf.GGML_QUANT_SIZES[gguf.GGMLQuantizationType[name.upper()]][0] > 1
+]
 
 
 @pytest.mark.parametrize(("dtype", "format"), list(zip(DTYPES, FROM_FLOATS, strict=False)))
@@ -121,3 +125,31 @@ def test_copies_of_ragged_weights(format):
     weights, x = samebit.pack(random(5, 45), format), random(45)
     for same in pickle.loads(pickle.dumps(weights)), copy.copy(weights), copy.deepcopy(weights):
         assert_same(samebit.linear(x, same), samebit.linear(x, weights))
+
+
+@pytest.mark.parametrize("borrow", [False, True])
+def test_a_scale_that_is_not_finite_is_refused(borrow):
+    blocks = samebit.quantize(random(3, 32), "q8_0")
+    blocks[1, :2] = np.float16([np.inf]).view(np.uint8)
+    with pytest.raises(ValueError, match=r"row 1 .* not finite"):
+        samebit.from_gguf(blocks, "q8_0", borrow=borrow)
+
+
+@examples
+@given(st.data(), array_shapes(min_dims=0, max_dims=4, min_side=0), st.sampled_from(FROM_FLOATS))
+def test_a_gated_mlp_has_the_bits_of_two_calls(data, leading, format):
+    up, gate = samebit.pack(random(5, 33), format), samebit.pack(random(5, 33, seed=1), "q8_0")
+    x = data.draw(laid_out((*leading, 33)))
+    expected = samebit.linear(x, gate, activation="silu", gate=samebit.linear(x, up))
+    assert_same(samebit.linear(x, up, gate=gate, activation="silu"), expected)
+    out = data.draw(laid_out(expected.shape, [x.dtype]))
+    assert_same(samebit.linear(x, up, gate=gate, activation="silu", out=out), expected)
+
+
+def test_a_gated_mlp_refuses_what_could_be_for_either_product():
+    x, up = random(2, 8), samebit.pack(random(5, 8))
+    for keywords in ({"alpha": 2}, {"beta": 0}, {"bias": random(5)}, {"c": random(5)}):
+        with pytest.raises(ValueError, match="either product"):
+            samebit.linear(x, up, gate=up, **keywords)
+    with pytest.raises(ValueError, match=r"gate has shape \(4, 8\) and weights has shape \(5, 8\)"):
+        samebit.linear(x, up, gate=samebit.pack(random(4, 8)))

@@ -1,6 +1,7 @@
 #include "arrays/array.hpp"
 
 #include <algorithm>
+#include <cfenv>
 #include <cstdlib>
 #include <cstring>
 #include <utility>
@@ -51,7 +52,8 @@ std::ostream& operator<<(std::ostream& stream, const Dims& dims) {
 }
 
 const char* name(Item item) {
-  return std::array{"float32", "float16", "bfloat16", "uint8"}[static_cast<int>(item)];
+  return std::array{
+      "float32", "float16", "bfloat16", "uint8", "bool", "int64"}[static_cast<int>(item)];
 }
 
 void refuse_dtype(const Array& array, Use use, const std::string& found) {
@@ -59,21 +61,32 @@ void refuse_dtype(const Array& array, Use use, const std::string& found) {
     refuse(PyExc_TypeError, array.label, " has dtype ", found,
            ", but stored weights are uint8 of shape (n, bytes per row)");
   }
+  if (array.also == Item::byte) {
+    refuse(PyExc_TypeError, array.label, " has dtype ", found, ", but blocks are uint8");
+  }
+  if (array.also == Item::boolean) {
+    refuse(
+        PyExc_TypeError, array.label, " has dtype ", found,
+        ", but must be bool, to say what is visible, or float32, float16 or bfloat16, to be added");
+  }
   refuse(PyExc_TypeError, array.label, " has dtype ", found,
          ", but samebit works on float32, float16 and bfloat16; convert it first, as with ",
          array.label, array.kind == Kind::torch ? ".float()" : ".astype(numpy.float32)");
 }
 
-Array::Array(const char* argument, nb::handle object, Use use)
-    : label(argument), owner(nb::borrow(object)) {
+Array::Array(const char* argument, nb::handle object, Use use, Item extra)
+    : label(argument), also(use == Use::blocks ? Item::byte : extra), owner(nb::borrow(object)) {
   if (!read_numpy(*this, use) && !read_torch(*this, use) && !read_resident(*this) &&
       !read_dlpack(*this, use) && !read_buffer(*this, use)) {
     refuse(PyExc_TypeError, label, " is of type ", nb::inst_name(object).c_str(),
            ", but must be a NumPy array, a PyTorch tensor or an array with DLPack; convert it "
            "first, as with numpy.asarray(",
-           label, use == Use::blocks ? ", numpy.uint8)" : ", numpy.float32)");
+           label,
+           also == Item::byte      ? ", numpy.uint8)"
+           : also == Item::boolean ? ", bool)"
+                                   : ", numpy.float32)");
   }
-  if (item == Item::byte && use != Use::blocks) refuse_dtype(*this, use, name(item));
+  if (!is_float(item) && item != also) refuse_dtype(*this, use, name(item));
   if (!on_gpu) return;
   if (use == Use::blocks) {
     refuse(PyExc_ValueError, label,
@@ -173,18 +186,36 @@ void Array::write_back() const {
   copy_items(*this, {data, strides}, {from_->data, from_->strides}, from_->swapped);
 }
 
-Array input(const char* argument, nb::handle object, Use use) {
-  Array array(argument, object, use);
+Array input(const char* argument, nb::handle object, Use use, Item also) {
+  Array array(argument, object, use, also);
   if (!array.plain()) array.relocate(true);
   return array;
 }
 
+Array indices(const char* argument, nb::handle object) {
+  const nb::module_ numpy = nb::module_::import_("numpy");
+  const bool lent = nb::hasattr(object, "__dlpack__") && !nb::hasattr(object, "__array__");
+  const nb::object given = numpy.attr(lent ? "from_dlpack" : "asanyarray")(object);
+  const std::string dtype = text_of(given.attr("dtype").attr("kind"));
+  if (dtype != "i" && dtype != "u") {
+    refuse(PyExc_TypeError, argument, " has dtype ", text_of(given.attr("dtype")),
+           ", but must hold integers");
+  }
+  const nb::object wide = given.attr("astype")("int64", nb::arg("copy") = false);
+  if (dtype == "u" && nb::bool_(numpy.attr("less")(wide, 0).attr("any")())) {
+    refuse(PyExc_ValueError, argument, " has a value that int64 cannot hold");
+  }
+  return input(argument, wide, Use::operand, Item::index);
+}
+
 Array new_array(const Array& like, const Dims& shape, Item item, const Engine& engine) {
   if (like.kind == Kind::torch) return new_tensor(like, shape, item);
-  if (like.kind == Kind::samebit || like.on_gpu) return new_resident(engine, shape, item);
+  if (is_float(item) && (like.kind == Kind::samebit || like.on_gpu))
+    return new_resident(engine, shape, item);
   // Only NumPy's own bfloat16 needs ml_dtypes. Other libraries just need the memory.
   const bool lent = like.kind == Kind::other && has_importer(like);
-  Array result("out", new_numpy(shape, lent && item == Item::bf16 ? Item::f16 : item), Use::output);
+  Array result("out", new_numpy(shape, lent && item == Item::bf16 ? Item::f16 : item), Use::output,
+               item);
   result.item = item;
   return result;
 }
@@ -194,6 +225,25 @@ nb::object deliver(const Array& result, const Array& like) {
   if (like.kind == Kind::other && has_importer(like)) return export_to(like, result);
   const bool scalar = result.kind == Kind::numpy && result.shape.size() == 0;
   return scalar ? result.owner[nb::tuple()] : result.owner;
+}
+
+float to_float(const char* argument, nb::handle number) {
+  if (PyFloat_CheckExact(number.ptr()) && PyFloat_AS_DOUBLE(number.ptr()) == 1) return 1;
+  std::fenv_t callers;
+  std::fegetenv(&callers);
+  std::fesetenv(FE_DFL_ENV);
+  // Being volatile keeps the conversion between the two changes of mode.
+  const volatile auto value = static_cast<float>(PyFloat_AsDouble(number.ptr()));
+  std::fesetenv(&callers);
+  if (PyErr_Occurred()) {
+    PyErr_Clear();
+    refuse(PyExc_TypeError, argument, " is ", nb::repr(number).c_str(), ", but must be a float");
+  }
+  return value;
+}
+
+std::optional<float> to_optional_float(const char* argument, nb::handle number) {
+  return number.is_none() ? std::nullopt : std::optional(to_float(argument, number));
 }
 
 Item parse_item(const char* argument, nb::handle dtype) {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -58,11 +59,15 @@ bool operator==(const Dims& left, const Dims& right);
 /// Prints as a Python tuple.
 std::ostream& operator<<(std::ostream& stream, const Dims& dims);
 
-/// DType's values, and the bytes that stored blocks come in.
-enum class Item { f32, f16, bf16, byte };
+/// DType's values, and then what blocks, masks and lists of rows or positions come in.
+enum class Item { f32, f16, bf16, byte, boolean, index };
+
+constexpr bool is_float(Item item) {
+  return item == Item::f32 || item == Item::f16 || item == Item::bf16;
+}
 
 constexpr std::int64_t size_of(Item item) {
-  return item == Item::f32 ? 4 : item == Item::byte ? 1 : 2;
+  return item == Item::f32 ? 4 : is_float(item) ? 2 : item == Item::index ? 8 : 1;
 }
 
 /// As NumPy and PyTorch name it, such as "float32".
@@ -85,15 +90,16 @@ struct Engine;
 struct Array {
   /// Holds nothing: an argument that was None.
   explicit Array(const char* argument) : label(argument) {}
-  /// Borrows `object`'s memory, or throws an error that says what to pass instead.
-  Array(const char* argument, nb::handle object, Use use);
+  /// Borrows `object`'s memory, or throws an error that says what to pass instead. It takes
+  /// floats, and `extra` too.
+  Array(const char* argument, nb::handle object, Use use, Item extra = Item::f32);
 
   explicit operator bool() const { return owner.is_valid(); }
   [[nodiscard]] DType dtype() const { return static_cast<DType>(item); }
   [[nodiscard]] bool empty() const { return std::ranges::find(shape, 0) != shape.end(); }
-  /// A float array's stride, in elements.
+  /// A stride, in elements.
   [[nodiscard]] std::int64_t step(int axis) const {
-    return strides[axis] >> (item == Item::f32 ? 2 : 1);
+    return strides[axis] >> std::countr_zero(static_cast<unsigned>(size_of(item)));
   }
   /// A matrix of its elements, which starts `offset` of them after its first.
   [[nodiscard]] View view(std::int64_t offset, std::int64_t rows, std::int64_t cols,
@@ -121,10 +127,12 @@ struct Array {
   void relocate(bool keep_repeats);
   /// After reallocate(), copies the values to where the array was.
   void write_back() const;
+  [[nodiscard]] bool moved() const { return from_ != nullptr; }
 
   const char* label;
   Kind kind = Kind::numpy;
   Item item = Item::f32;
+  Item also = Item::f32;  ///< What the argument may hold besides floats.
   bool swapped = false;
   std::byte* data = nullptr;
   Dims shape;
@@ -152,7 +160,9 @@ struct Array {
 };
 
 /// Borrows an operand, with a copy only if it is not plain.
-Array input(const char* argument, nb::handle object, Use use = Use::operand);
+Array input(const char* argument, nb::handle object, Use use = Use::operand, Item also = Item::f32);
+/// Borrows integers, which may also be a Python number or sequence, as int64.
+Array indices(const char* argument, nb::handle object);
 
 /// A new, uninitialized array for `like`'s library, which `engine` allocates if that library
 /// cannot. Once it is filled, pass it to deliver().
@@ -161,6 +171,10 @@ nb::object deliver(const Array& result, const Array& like);
 
 /// Reads a dtype argument: a NumPy or PyTorch dtype, or its name.
 Item parse_item(const char* argument, nb::handle dtype);
+
+/// Rounds a number to the nearest f32, whatever rounding and flushing the caller has set.
+float to_float(const char* argument, nb::handle number);
+std::optional<float> to_optional_float(const char* argument, nb::handle number);
 
 /// Shares something that needs the GIL to be destroyed with the library, which may let go of it on
 /// any thread, or while the process ends.

@@ -11,14 +11,15 @@ namespace samebit::python {
 namespace {
 
 DLDataType dlpack_dtype(Item item) {
-  const DLDataTypeCode code = item == Item::bf16   ? kDLBfloat
-                              : item == Item::byte ? kDLUInt
-                                                   : kDLFloat;
+  const DLDataTypeCode code = item == Item::bf16      ? kDLBfloat
+                              : item == Item::byte    ? kDLUInt
+                              : item == Item::boolean ? kDLBool
+                                                      : kDLFloat;
   return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(item)), 1};
 }
 
 Item item_of(const Array& array, Use use, DLDataType dtype) {
-  for (const Item item : {Item::f32, Item::f16, Item::bf16, Item::byte}) {
+  for (const Item item : {Item::f32, Item::f16, Item::bf16, Item::byte, Item::boolean}) {
     const DLDataType known = dlpack_dtype(item);
     if (dtype.code == known.code && dtype.bits == known.bits && dtype.lanes == 1) return item;
   }

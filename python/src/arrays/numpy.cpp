@@ -10,6 +10,8 @@
 namespace samebit::python {
 namespace {
 
+static_assert(sizeof(npy_intp) == sizeof(std::int64_t) && sizeof(long) == sizeof(std::int64_t));
+
 nb::object checked(void* object) {
   if (!object) throw nb::python_error();
   return nb::steal(static_cast<PyObject*>(object));
@@ -19,6 +21,8 @@ std::optional<Item> item_of(const PyArray_Descr* dtype) {
   if (dtype->type_num == NPY_FLOAT32) return Item::f32;
   if (dtype->type_num == NPY_FLOAT16) return Item::f16;
   if (dtype->type_num == NPY_UINT8) return Item::byte;
+  if (dtype->type_num == NPY_BOOL) return Item::boolean;
+  if (dtype->type_num == NPY_LONG || dtype->type_num == NPY_LONGLONG) return Item::index;
   if (dtype->typeobj && std::string_view(dtype->typeobj->tp_name).ends_with("bfloat16")) {
     return Item::bf16;
   }
@@ -89,7 +93,6 @@ bool read_buffer(Array& array, Use use) {
 }
 
 nb::object new_numpy(const Dims& shape, Item item) {
-  static_assert(sizeof(npy_intp) == sizeof(std::int64_t));
   std::array<npy_intp, kMostAxes> counts;
   std::copy(shape.begin(), shape.end(), counts.begin());
   return checked(PyArray_Empty(shape.size(), counts.data(), dtype_for(item), 0));
@@ -102,7 +105,7 @@ std::optional<Item> numpy_item(nb::handle dtype) {
   if (!PyArray_DescrConverter(dtype.ptr(), &found)) throw nb::python_error();
   const nb::object keep = checked(found);
   const auto item = item_of(found);
-  return item == Item::byte ? std::nullopt : item;
+  return item && is_float(*item) ? item : std::nullopt;
 }
 
 }  // namespace samebit::python

@@ -3,24 +3,44 @@
 #include <algorithm>
 
 namespace samebit::python {
-namespace {
 
-Array addend(const char* argument, nb::handle object, const Dims& shape) {
-  Array array = object.is_none() ? Array(argument) : input(argument, object);
-  for (int back = 0; back < array.shape.size(); ++back) {
-    const std::int64_t count = array.shape.last(back);
-    if (back >= shape.size() || (count != 1 && count != shape.last(back))) {
-      refuse(PyExc_ValueError, argument, " has shape ", array.shape,
-             ", which does not broadcast to the result's ", shape);
-    }
+bool broadcasts(const Array& array, const Dims& shape, int own_axes) {
+  for (int back = 0; back + own_axes < array.shape.size(); ++back) {
+    const std::int64_t count = array.shape.last(back + own_axes);
+    if (back >= shape.size() || (count != 1 && count != shape.last(back))) return false;
+  }
+  return true;
+}
+
+Array repeating(const char* argument, nb::handle object, const Dims& shape, const char* whose,
+                Item also) {
+  Array array = object.is_none() ? Array(argument) : input(argument, object, Use::operand, also);
+  if (!broadcasts(array, shape)) {
+    refuse(PyExc_ValueError, argument, " has shape ", array.shape, ", which does not broadcast to ",
+           whose, " ", shape);
   }
   return array;
 }
 
-}  // namespace
+Array with_rows(const char* argument, nb::handle object) {
+  Array array = input(argument, object);
+  if (array.shape.size() == 0) {
+    refuse(PyExc_ValueError, argument, " is a scalar, but must have at least one axis");
+  }
+  return array;
+}
 
-Array output(nb::handle out, const Dims& shape) {
-  Array array("out", out, Use::output);
+Item result_item(const Array& out, nb::handle out_dtype, Item usual) {
+  if (out_dtype.is_none()) return usual;
+  const Item item = parse_item("out_dtype", out_dtype);
+  if (out && out.item != item) {
+    refuse(PyExc_ValueError, "out has dtype ", name(out.item), ", but out_dtype is ", name(item));
+  }
+  return item;
+}
+
+Array output(nb::handle out, const Dims& shape, Item also) {
+  Array array("out", out, Use::output, also);
   if (array.shape != shape) {
     refuse(PyExc_ValueError, "out has shape ", array.shape, ", but the result's is ", shape);
   }
@@ -39,23 +59,18 @@ Array output(nb::handle out, const Dims& shape) {
 Call::Call(Array& a, Array& b, const Dims& shape, const Keywords& keywords, const Engine* given)
     : keywords_(keywords),
       activation_(keywords.activation ? parse_activation(*keywords.activation) : Activation::none),
-      bias_(addend("bias", keywords.bias, shape)),
-      c_(addend("c", keywords.c, shape)),
-      gate_(addend("gate", keywords.gate, shape)),
+      bias_(repeating("bias", keywords.bias, shape)),
+      c_(repeating("c", keywords.c, shape)),
+      gate_(repeating("gate", keywords.gate, shape)),
       out_(keywords.out.is_none() ? Array("out") : output(keywords.out, shape)),
       arrays_{&a, &b, &out_, &bias_, &c_, &gate_},
       turn_(engine_for(given, arrays_)) {
   for (Array* array : arrays_) turn_.admit(*array);
-  const bool typed = !keywords.out_dtype.is_none();
-  const Item item = typed                   ? parse_item("out_dtype", keywords.out_dtype)
-                    : b && b.item != a.item ? Item::f32
-                                            : a.item;
-  if (!out_) {
-    out_ = new_array(a, shape, item, engine());
-    turn_.admit(out_);
-  } else if (typed && out_.item != item) {
-    refuse(PyExc_ValueError, "out has dtype ", name(out_.item), ", but out_dtype is ", name(item));
-  }
+  const Item item =
+      result_item(out_, keywords.out_dtype, b && b.item != a.item ? Item::f32 : a.item);
+  if (out_) return;
+  out_ = new_array(a, shape, item, engine());
+  turn_.admit(out_);
 }
 
 Extent Call::extent(int back) const {
@@ -64,7 +79,8 @@ Extent Call::extent(int back) const {
   return axis;
 }
 
-Stack Call::plan(int result_axes, int factor_axes, int inner, const Array* borrowed) {
+Stack Call::plan(int result_axes, int factor_axes, int inner,
+                 std::initializer_list<const Array*> borrowed) {
   Stack stack;
   for (int back = out_.shape.size() - 1; back >= result_axes && !empty(); --back) {
     Extent axis = extent(back);
@@ -78,7 +94,8 @@ Stack Call::plan(int result_axes, int factor_axes, int inner, const Array* borro
   const auto is_near = [&](const Array* array) {
     return array && array != &out_ && out_.near(*array);
   };
-  if (stack.positions() > 1 && (std::ranges::any_of(arrays_, is_near) || is_near(borrowed))) {
+  if (stack.positions() > 1 &&
+      (std::ranges::any_of(arrays_, is_near) || std::ranges::any_of(borrowed, is_near))) {
     if (out_.on_gpu) {
       moved_out_ = std::make_unique<Array>(std::move(out_));
       out_ = new_resident(engine(), moved_out_->shape, moved_out_->item);

@@ -40,7 +40,7 @@ class Call {
   /// factors' last `factor_axes`. It may move the output, so call it before extent() or view().
   /// `borrowed` is any other memory that the call reads.
   [[nodiscard]] Stack plan(int result_axes, int factor_axes, int inner,
-                           const Array* borrowed = nullptr);
+                           std::initializer_list<const Array*> borrowed = {});
 
   /// An operand's matrix at `offsets`, as a batch along `batch`'s inner axes if that is given.
   [[nodiscard]] View view(Role role, const Steps& offsets, const Extent& rows, const Extent& cols,
@@ -74,6 +74,19 @@ class Call {
 };
 
 /// Borrows an `out` argument of this shape, by way of a temporary if it is not plain.
-Array output(nb::handle out, const Dims& shape);
+Array output(nb::handle out, const Dims& shape, Item also = Item::f32);
+
+/// The result's item: what `out_dtype` names, which `out` must then have, or else `usual`.
+Item result_item(const Array& out, nb::handle out_dtype, Item usual);
+
+/// Whether all but the last `own_axes` of `array` broadcast to `shape`.
+bool broadcasts(const Array& array, const Dims& shape, int own_axes = 0);
+
+/// Borrows an operand that may be None, and must broadcast to `shape`, which is `whose`.
+Array repeating(const char* argument, nb::handle object, const Dims& shape,
+                const char* whose = "the result's", Item also = Item::f32);
+
+/// Borrows an operand that has a last axis.
+Array with_rows(const char* argument, nb::handle object);
 
 }  // namespace samebit::python

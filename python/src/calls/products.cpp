@@ -7,14 +7,6 @@
 namespace samebit::python {
 namespace {
 
-Array factor(const char* argument, nb::handle object) {
-  Array array = input(argument, object);
-  if (array.shape.size() == 0) {
-    refuse(PyExc_ValueError, argument, " is a scalar, but must have at least one axis");
-  }
-  return array;
-}
-
 /// NumPy's rule: the stacks broadcast, and a vector's missing axis is left out.
 Dims product_shape(const Array& a, const Array& b) {
   const std::int64_t k = b.shape.last(b.shape.size() > 1 ? 1 : 0);
@@ -37,6 +29,22 @@ Dims product_shape(const Array& a, const Array& b) {
   return shape;
 }
 
+/// The weights that `keywords.gate` is, if it is no array.
+const Packed* gate_weights(const Weights& up, const Keywords& keywords) {
+  if (keywords.gate.is_none() || !nb::isinstance<Packed>(keywords.gate)) return nullptr;
+  const auto& gate = nb::cast<const Packed&>(keywords.gate);
+  if (gate.weights.n() != up.n() || gate.weights.k() != up.k()) {
+    refuse(PyExc_ValueError, "gate has shape ", Dims{gate.weights.n(), gate.weights.k()},
+           " and weights has shape ", Dims{up.n(), up.k()}, ", but they must match");
+  }
+  if (keywords.alpha != 1 || keywords.beta || !keywords.bias.is_none() || !keywords.c.is_none()) {
+    refuse(PyExc_ValueError,
+           "gate is a Weights, so alpha, beta, bias and c could be meant for "
+           "either product; call linear for each, and pass one's result as the other's gate");
+  }
+  return &gate;
+}
+
 /// An empty result is still one call, so that the library checks the keywords.
 constexpr Extent kNone = {0, {}};
 
@@ -44,8 +52,8 @@ constexpr Extent kNone = {0, {}};
 
 nb::object matmul(nb::handle left, nb::handle right, const Keywords& keywords,
                   const Engine* given) {
-  Array a = factor("a", left);
-  Array b = factor("b", right);
+  Array a = with_rows("a", left);
+  Array b = with_rows("b", right);
   const Dims shape = product_shape(a, b);
   Call call(a, b, shape, keywords, given);
 
@@ -85,7 +93,7 @@ nb::object matmul(nb::handle left, nb::handle right, const Keywords& keywords,
 nb::object linear(nb::handle rows, const Packed& packed, const Keywords& keywords,
                   const Engine* given) {
   const Weights& weights = packed.weights;
-  Array x = factor("x", rows);
+  Array x = with_rows("x", rows);
   if (x.shape.last() != weights.k()) {
     refuse(PyExc_ValueError, "x has shape ", x.shape, " and weights has shape ",
            Dims{weights.n(), weights.k()}, ", but their last axes must match");
@@ -94,9 +102,13 @@ nb::object linear(nb::handle rows, const Packed& packed, const Keywords& keyword
   shape[shape.size() - 1] = weights.n();
   Array none("weights");
   const Engine& engine = given ? *given : engine_for(packed, x);
-  Call call(x, none, shape, keywords, &engine);
+  const Packed* gate = gate_weights(weights, keywords);
+  Keywords arrays = keywords;
+  if (gate) arrays.gate = Py_None;
+  Call call(x, none, shape, arrays, &engine);
 
-  const Stack stack = call.plan(1, 1, 1, packed.borrowed.get());
+  const Stack stack =
+      call.plan(1, 1, 1, {packed.borrowed.get(), gate ? gate->borrowed.get() : nullptr});
   const Extent& m = call.empty() ? kNone : stack.inner(0);
   const Extent n = call.extent(0);
   const Extent k = {weights.k(), {step_of(x, 0)}};
@@ -105,8 +117,15 @@ nb::object linear(nb::handle rows, const Packed& packed, const Keywords& keyword
   return call.run(team, [&] {
     for (std::int64_t position = 0; position < stack.positions(); ++position) {
       const Steps at = stack.offsets(position);
-      team.runtime().linear(call.view(kA, at, m, k), weights, call.view(kOut, at, m, n),
-                            call.epilogue(at, m, n), team.options());
+      const View from = call.view(kA, at, m, k);
+      const View y = call.view(kOut, at, m, n);
+      Epilogue epilogue = call.epilogue(at, m, n);
+      if (gate) {
+        epilogue.gate = y;
+        team.runtime().linear(from, {{weights, y}, {gate->weights, y, epilogue}}, team.options());
+      } else {
+        team.runtime().linear(from, weights, y, epilogue, team.options());
+      }
     }
   });
 }

@@ -9,6 +9,7 @@
 namespace samebit::python {
 
 nb::object matmul(nb::handle left, nb::handle right, const Keywords& keywords, const Engine* given);
+/// `keywords.gate` may be a samebit.Weights.
 nb::object linear(nb::handle rows, const Packed& packed, const Keywords& keywords,
                   const Engine* given);
 

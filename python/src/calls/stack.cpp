@@ -32,7 +32,7 @@ std::int64_t Stack::positions() const {
 Steps Stack::offsets(std::int64_t position) const {
   Steps offsets = {};
   for (int axis = inner_; axis < size_; position /= axes_[axis++].count) {
-    for (int role = 0; role < kRoles; ++role) {
+    for (int role = 0; role < kMostOperands; ++role) {
       offsets[role] += position % axes_[axis].count * axes_[axis].steps[role];
     }
   }

@@ -10,8 +10,11 @@ namespace samebit::python {
 /// The operands of a product.
 enum Role { kA, kB, kOut, kBias, kC, kGate, kRoles };
 
+/// Attention has the most.
+inline constexpr int kMostOperands = 8;
+
 /// Elements to step in each operand.
-using Steps = std::array<std::int64_t, kRoles>;
+using Steps = std::array<std::int64_t, kMostOperands>;
 
 struct Extent {
   std::int64_t count;
@@ -26,7 +29,7 @@ inline std::int64_t step_of(const Array& array, int back) {
   return array.step(array.shape.size() - 1 - back);
 }
 
-/// The axes along which a product repeats: some inner ones for the library, and the rest to loop
+/// The axes along which an operation repeats: some inner ones for the library, and the rest to loop
 /// on.
 class Stack {
  public:
@@ -37,9 +40,11 @@ class Stack {
   /// Makes the `count` longest axes the inner ones. Call it after the last add().
   void keep_inner(int count);
 
+  [[nodiscard]] int inner_axes() const { return inner_; }
+
   /// Inner axis `index`, which has one item if there are not that many.
   [[nodiscard]] const Extent& inner(int index) const {
-    return index < inner_ ? axes_[index] : kUnit;
+    return index >= 0 && index < inner_ ? axes_[index] : kUnit;
   }
 
   /// The number of positions along the outer axes, and the offsets at each.

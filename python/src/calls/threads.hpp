@@ -44,7 +44,9 @@ class Team final : public Executor {
 
   /// What to call: the engine's runtime, or its twin with a pool of the right size.
   [[nodiscard]] const Runtime& runtime() const { return *runtime_; }
-  [[nodiscard]] CallOptions options() { return {.executor = workers_ > 0 ? this : nullptr}; }
+  [[nodiscard]] CallOptions options() {
+    return {.executor = workers_ > 0 ? this : nullptr, .output_name = "out"};
+  }
 
   [[nodiscard]] int max_workers() const override { return workers_; }
   void run(std::int64_t tasks, TaskBody body) override;

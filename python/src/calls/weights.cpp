@@ -11,8 +11,42 @@ View matrix_of(const Array& array) {
   return array.view(0, array.shape[0], array.shape[1], step_of(array, 1), step_of(array, 0));
 }
 
-/// The k whose row takes `bytes`.
-std::int64_t row_length(Format format, std::int64_t bytes) {
+/// Only a pickle gives `k`. Without it, rows are whole blocks.
+Packed from_blocks(nb::handle blocks, Format format, std::optional<std::int64_t> k, bool borrow,
+                   const Engine* given) {
+  const Engine& engine = engine_or_default(given);
+  const std::shared_ptr<Array> source = share(Array("blocks", blocks, Use::blocks));
+  // The gguf package gives an f32 or f16 tensor as floats.
+  if (source->item != Item::byte && format_of(source->dtype()) != format) {
+    refuse(PyExc_TypeError, "blocks has dtype ", name(source->item), ", but stored ",
+           samebit::name(format), " weights are uint8; to convert floats, use samebit.pack");
+  }
+  if (source->shape.size() != 2) {
+    refuse(PyExc_ValueError, "blocks has shape ", source->shape,
+           ", but must be (n, bytes per row)");
+  }
+  const std::int64_t n = source->shape[0];
+  const std::int64_t row = source->shape[1] * size_of(source->item);
+  const std::int64_t length = k ? *k : row_length("blocks", format, row);
+  if (!source->contiguous() || !source->plain()) {
+    if (borrow) {
+      refuse(PyExc_ValueError,
+             "blocks must be contiguous, aligned and in native byte order to be borrowed");
+    }
+    source->relocate(false);
+  }
+  const Blocks stored = {{source->data, static_cast<std::size_t>(n * row)}, format, n, length};
+  // A pickle may hold any scales, and must still open.
+  if (!k) without_gil([&] { check_scales(stored); });
+  if (borrow) return {engine.runtime.borrow(stored, source), engine, source};
+  Team team(engine, *source);
+  const Unlocked unlocked;
+  return {team.runtime().pack(stored, team.options()), engine};
+}
+
+}  // namespace
+
+std::int64_t row_length(const char* argument, Format format, std::int64_t bytes) {
   constexpr std::int64_t kWhole = 256;  // A whole number of blocks in every format.
   const auto size = [&](std::int64_t k) { return static_cast<std::int64_t>(row_bytes(format, k)); };
   const std::int64_t k = (bytes - size(0)) * kWhole / (size(kWhole) - size(0));
@@ -21,11 +55,10 @@ std::int64_t row_length(Format format, std::int64_t bytes) {
   } catch (const Error&) {
     // The message below speaks of what the caller gave, which is bytes.
   }
-  refuse(PyExc_ValueError, "blocks has rows of ", bytes, " bytes, which is not a whole number of ",
-         samebit::name(format), " blocks: ", kWhole, " weights take ", size(kWhole), " bytes");
+  refuse(PyExc_ValueError, argument, " has rows of ", bytes,
+         " bytes, which is not a whole number of ", samebit::name(format), " blocks: ", kWhole,
+         " values take ", size(kWhole), " bytes");
 }
-
-}  // namespace
 
 const Engine& engine_for(const Packed& packed, const Array& array) {
   if (!packed.engine.implicit || array.cuda_device < 0) return packed.engine;
@@ -48,50 +81,14 @@ Packed pack(nb::handle w, std::optional<std::string_view> format, const Engine* 
   return {weights, engine};
 }
 
-Packed from_blocks(nb::handle blocks, Format format, std::optional<std::int64_t> k, bool borrow,
-                   const Engine* given) {
-  const Engine& engine = engine_or_default(given);
-  const std::shared_ptr<Array> source = share(Array("blocks", blocks, Use::blocks));
-  // The gguf package gives an f32 or f16 tensor as floats.
-  if (source->item != Item::byte && format_of(source->dtype()) != format) {
-    refuse(PyExc_TypeError, "blocks has dtype ", name(source->item), ", but stored ",
-           samebit::name(format), " weights are uint8; to convert floats, use samebit.pack");
-  }
-  if (source->shape.size() != 2) {
-    refuse(PyExc_ValueError, "blocks has shape ", source->shape,
-           ", but must be (n, bytes per row)");
-  }
-  const std::int64_t n = source->shape[0];
-  const std::int64_t row = source->shape[1] * size_of(source->item);
-  const std::int64_t length = k ? *k : row_length(format, row);
-  if (!source->contiguous() || !source->plain()) {
-    if (borrow) {
-      refuse(PyExc_ValueError,
-             "blocks must be contiguous, aligned and in native byte order to be borrowed");
-    }
-    source->relocate(false);
-  }
-  const Blocks stored = {{source->data, static_cast<std::size_t>(n * row)}, format, n, length};
-  if (borrow) return {engine.runtime.borrow(stored, source), engine, source};
-  Team team(engine, *source);
-  const Unlocked unlocked;
-  return {team.runtime().pack(stored, team.options()), engine};
+Packed from_gguf(nb::handle blocks, nb::handle format, bool borrow, const Engine* given) {
+  const std::string text = text_of(nb::getattr(format, "name", format));
+  return from_blocks(blocks, parse_format(text), std::nullopt, borrow, given);
 }
 
 Packed restore(nb::handle blocks, std::string_view format, std::int64_t k, const Engine& like) {
   const auto& engine = nb::cast<const Engine&>(shared_like(like));
-  try {
-    return from_blocks(blocks, parse_format(format), k, false, &engine);
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::invalid_argument) throw;
-  }
-  // A pickle may hold scales that are not finite, which the library refuses on their way in. So it
-  // borrows zeros, which still has it check their size, and they are filled before any use.
-  const nb::module_ numpy = nb::module_::import_("numpy");
-  const nb::object room = numpy.attr("zeros_like")(blocks, nb::arg("order") = "C");
-  const Packed packed = from_blocks(room, parse_format(format), k, true, &engine);
-  numpy.attr("copyto")(room, blocks);
-  return packed;
+  return from_blocks(blocks, parse_format(format), k, false, &engine);
 }
 
 nb::object dequantize(const Packed& packed, nb::handle out, std::optional<RowList> rows) {

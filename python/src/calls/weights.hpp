@@ -19,9 +19,11 @@ const Engine& engine_for(const Packed& packed, const Array& array);
 
 Packed pack(nb::handle w, std::optional<std::string_view> format, const Engine* given);
 
-/// With no `k`, rows are whole blocks. With `borrow`, the weights keep `blocks` alive and use it.
-Packed from_blocks(nb::handle blocks, Format format, std::optional<std::int64_t> k, bool borrow,
-                   const Engine* given);
+/// The number of values in a row of whole blocks that takes `bytes`.
+std::int64_t row_length(const char* argument, Format format, std::int64_t bytes);
+
+/// With `borrow`, the weights keep `blocks` alive and use it.
+Packed from_gguf(nb::handle blocks, nb::handle format, bool borrow, const Engine* given);
 
 /// Weights from their pickled state, on the one runtime that is like the pickled one.
 Packed restore(nb::handle blocks, std::string_view format, std::int64_t k, const Engine& like);
