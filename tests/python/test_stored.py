@@ -13,8 +13,8 @@ from processes import run_python
 
 def test_weights_of_the_first_version():
     """The file was pickled by the package as released at b78c141, in each of its formats."""
-    stored = pickle.loads((Path(__file__).parent / "stored/weights-version-1.pickle").read_bytes())
-    x, packed, results = stored.values()
+    stored = pickle.loads((Path(__file__).parent / "stored/weights-b78c141.pickle").read_bytes())
+    x, packed, results = stored["x"], stored["weights"], stored["results"]
     assert len(packed) == 15
     for format, weights in packed.items():
         assert weights.format == format
