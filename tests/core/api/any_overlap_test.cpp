@@ -125,6 +125,7 @@ TEST(AnyOverlap, AmongExperts) {
   expect_refused_just_if_overlapping(10000, 100, [&](Arena& arena) {
     const std::array views = {arena.any_view(12, 2), arena.any_view(12, 2), arena.any_view(12, 2)};
     std::vector<Projection> list(arena.random.between(1, 3));
+    const Projection* unpaired = nullptr;
     for (Projection& one : list) {
       const Index count = arena.random.between(0, 3);
       one = {weights,
@@ -133,6 +134,13 @@ TEST(AnyOverlap, AmongExperts) {
              arena.any_rows(count, 12),
              arena.any_rows(count, 12)};
       if (arena.random.between(0, 1)) one.epilogue.gate = one.y;
+      // The two halves of a gated MLP may share their output.
+      const bool pairs = unpaired && one.epilogue.gate && one.y.data == unpaired->y.data &&
+                         one.y.row_stride == unpaired->y.row_stride &&
+                         std::ranges::equal(*one.x_rows, *unpaired->x_rows) &&
+                         std::ranges::equal(*one.y_rows, *unpaired->y_rows);
+      unpaired = pairs ? nullptr : &one;
+      if (pairs) continue;
       arena.use(views[0], false, one.x_rows);
       arena.use(one.y, true, one.y_rows);
     }
