@@ -114,20 +114,23 @@ def test_a_quantized_cache(format):
     k_blocks, v_blocks = samebit.quantize(k, format), samebit.quantize(v, format)
     k, v = gguf.dequantize(k_blocks, kind), gguf.dequantize(v_blocks, kind)
     y = samebit.attention(q, k, v)
-    assert_same(samebit.attention(q, k_blocks, v_blocks, cache_format=format), y)
-    assert_same(
-        samebit.attention(q, np.asfortranarray(k_blocks), v, cache_format=(format, None)), y
-    )
     assert_same(samebit.attention(q, k, v_blocks, cache_format=[None, format]), y)
+    # Quantized keys round the queries to int8, as quantized weights do.
+    rounded = samebit.attention(q, k_blocks, v_blocks, cache_format=format)
+    np.testing.assert_allclose(rounded, y, atol=0.01)
+    assert_same(
+        samebit.attention(q, np.asfortranarray(k_blocks), v, cache_format=(format, None)), rounded
+    )
 
 
 def test_a_cache_whose_last_block_is_part_full():
     q, kv = random(2, 80), random(7, 80)
     blocks = samebit.quantize(kv, "q8_0")
     values = samebit.pack(kv, "q8_0").dequantize()
-    assert_same(
-        samebit.attention(q, blocks, blocks, cache_format="q8_0"),
-        samebit.attention(q, values, values),
+    y = samebit.attention(q, values, values)
+    assert_same(samebit.attention(q, values, blocks, cache_format=(None, "q8_0")), y)
+    np.testing.assert_allclose(
+        samebit.attention(q, blocks, blocks, cache_format="q8_0"), y, atol=0.01
     )
 
 
