@@ -10,8 +10,12 @@ const Tuning& tuning_for_this_cpu() {
   static constexpr Tuning kZen3 = {.unaided_panels = 4};
   static constexpr Tuning kZen4 = {
       .unaided_panels = 1, .prefetching_f32_rows = 5, .prefetching_half_rows = 5};
-  static const platform::Core core = platform::read_core();
-  return core == platform::Core::zen3 ? kZen3 : core == platform::Core::zen4 ? kZen4 : kUsual;
+  // Measured on Ice Lake, where widening takes the FMAs' ports, and L3 is far slower than L2.
+  static constexpr Tuning kIntel = {
+      .band_rows = 192, .widening_queries = 48, .next_keys_bytes = 128 << 10};
+  static constexpr const Tuning* kByCore[] = {&kUsual, &kZen3, &kZen4, &kIntel};
+  static const Tuning& tuning = *kByCore[static_cast<int>(platform::read_core())];
+  return tuning;
 }
 
 }  // namespace samebit::cpu

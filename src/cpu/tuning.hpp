@@ -32,6 +32,8 @@ struct Tuning {
 
   /// The most queries whose scores attention keeps together.
   Index band_rows = 96;
+  /// The queries from which it widens 16-bit keys once, and not in each tile.
+  Index widening_queries = 192;
 
   // For prefetching.
 

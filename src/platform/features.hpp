@@ -35,7 +35,7 @@ std::vector<Probe> probe_features();
 std::string read_cpu_name();
 
 /// The designs that have tuning of their own.
-enum class Core { other, zen3, zen4 };
+enum class Core { other, zen3, zen4, intel };
 Core read_core();
 
 }  // namespace samebit::platform

@@ -51,6 +51,7 @@ std::string read_cpu_name() {
 }
 
 Core read_core() {
+  if (cpuid(0).ebx == signature_INTEL_ebx) return Core::intel;
   // AMD's family 19h is Zen 3, and with AVX-512 Zen 4.
   const unsigned signature = cpuid(1).eax;
   const unsigned family = (signature >> 8 & 0xF) + (signature >> 20 & 0xFF);

@@ -162,7 +162,8 @@ void Band::weigh(Index number, std::byte* own) {
   const float top = greater_score(kHidden, kernels_.greatest(s + begin, end - begin) * scale);
   if (!std::isfinite(top)) return give_up(top == kHidden ? 0 : top);
   Totals totals;
-  kernels_.exponentials(s + begin, scale, top, sizes_ + begin, s + begin, end - begin, totals);
+  kernels_.exponentials(s + begin, scale, top, sizes_ + begin, s + begin, end - begin,
+                        layout_.score_stride, totals);
   for (Index j = begin; has_bad_key_ && j < end; ++j) {
     if (s[j] > 0 && sizes_[j] == kBadSize) return give_up(SAMEBIT_NAN);
   }
@@ -178,18 +179,26 @@ void Band::weigh(Index number, std::byte* own) {
 void Band::set_aside_heavy(Index number, Index begin, Index end, std::byte* own) {
   float* const w = scores(number);
   auto* const values = at<float>(own, layout_.staged);
+  // Their values lie anywhere, so some are fetched while the next are looked for.
+  std::array<std::pair<float, Matrix>, 32> heavy;
   for (Index first = begin; first < end;) {
-    const Index j = first + kernels_.find_heavy(w + first, sizes_ + first, end - first);
-    if (j == end) return;
-    const Matrix row = from(keys_.v, keys_.row(pages_[j / kPage] * kPage + j % kPage), 0);
-    if (op_.v.blocks) {
-      kernels_.decode(stored_as(*op_.v.blocks), row, 1, op_.v.depth, {values, 0, kPanel});
-    } else {
-      lane_.widen(row, 1, op_.v.depth, {values, 0, kPanel});
+    std::size_t count = 0;
+    while (count < heavy.size() && first < end) {
+      const Index j = first + kernels_.find_heavy(w + first, sizes_ + first, end - first);
+      first = j / kPanel * kPanel;
+      if (j == end) break;
+      const Matrix row = from(keys_.v, keys_.row(pages_[j / kPage] * kPage + j % kPage), 0);
+      fetch(later_rows(op_.v, row, 0));
+      heavy[count++] = {std::exchange(w[j], 0.0F), row};
     }
-    kernels_.add_heavy(std::exchange(w[j], 0.0F), values, sums(number),
-                       round_up(op_.v.depth, kPanel));
-    first = j / kPanel * kPanel;
+    for (const auto& [weight, row] : std::span(heavy.data(), count)) {
+      if (op_.v.blocks) {
+        kernels_.decode(stored_as(*op_.v.blocks), row, 1, op_.v.depth, {values, 0, kPanel});
+      } else {
+        lane_.widen(row, 1, op_.v.depth, {values, 0, kPanel});
+      }
+      kernels_.add_heavy(weight, values, sums(number), round_up(op_.v.depth, kPanel));
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 // Reading one page of a cache, wherever and however its rows lie.
 #pragma once
 
+#include <bit>
 #include <utility>
 
 #include "cpu/attention/layout.hpp"
@@ -36,30 +37,41 @@ inline LaterRows later_rows(const Cache& cache, const Matrix& matrix, Index firs
           matrix.col_stride == cache.memory.element ? cache.cols * matrix.col_stride : 0};
 }
 
-/// A run of memory that tiles prefetch, each its share by the work that it does.
+/// Prefetches the first of them. Unless it is inlined early, g++ drops it as having no effect.
+[[gnu::always_inline]] inline void fetch(const LaterRows& rows) {
+  for (Index at = 0; at < rows.bytes; at += 64)
+    __builtin_prefetch(std::bit_cast<const void*>(rows.first + at), 0, 2);
+}
+
+/// Rows that tiles prefetch, each its share by the work that it does.
 class Lookahead {
  public:
   Lookahead() = default;
-  /// `count` rows, if they have no gaps, during `work` multiply-adds.
+  /// `count` rows, during `work` multiply-adds.
   Lookahead(const LaterRows& rows, Index count, Index work)
-      : next_(rows.first),
-        rate_(rows.stride == rows.bytes
-                  ? static_cast<float>(count * rows.bytes) / static_cast<float>(work)
-                  : 0) {}
+      : rows_(rows), rate_(static_cast<float>(count * rows.bytes) / static_cast<float>(work)) {}
 
   /// For a kernel that is to run `tile`, whose tiles have this shape.
   Prefetch take(const Tile& tile, Index height, Index width) {
-    if (rate_ == 0) return {reinterpret_cast<std::uintptr_t>(tile.w.data), 0, 0, 0, 0};
+    if (rate_ == 0 || rows_.stride != rows_.bytes) {
+      // A kernel cannot step over the gaps between rows, which hold other heads.
+      owed_ += rate_ * static_cast<float>(height * width * tile.count * tile.depth);
+      for (; owed_ > 0; owed_ -= static_cast<float>(rows_.bytes), rows_.first += rows_.stride)
+        fetch(rows_);
+      return {reinterpret_cast<std::uintptr_t>(tile.w.data), 0, 0, 0, 0};
+    }
     // It has a stream for each panel.
     const auto bytes = static_cast<std::uintptr_t>(
         rate_ * static_cast<float>(height * std::min<Index>(width, kPanel) * kChunk));
     const std::uintptr_t each = bytes * tile.count * tile.depth / kChunk;
-    return {std::exchange(next_, next_ + each * ceil_div(width, kPanel)), bytes, each, 0, 0};
+    return {std::exchange(rows_.first, rows_.first + each * ceil_div(width, kPanel)), bytes, each,
+            0, 0};
   }
 
  private:
-  std::uintptr_t next_ = 0;
-  float rate_ = 0;
+  LaterRows rows_;
+  float rate_ = 0;  ///< Bytes for each multiply-add.
+  float owed_ = 0;
 };
 
 /// Whether a mask hides all of `count` keys from `first` on.

@@ -63,8 +63,8 @@ void Band::multiply_page(const Page& keys, Index page, Lookahead lookahead, std:
     if (keys.is_contiguous()) {
       // The keys are packed as borrowed weights are.
       const FormatKernels& kernels = tiles.formats[static_cast<int>(format.format)];
-      const bool many =
-          kernels.expanded && row_count_ >= (format.dtype ? 2 : 1) * kernels.expand_rows;
+      const bool many = kernels.expanded && row_count_ >= (format.dtype ? tuning_.widening_queries
+                                                                        : kernels.expand_rows);
       std::byte* const expanded = staged + kPage / kPanel * (kPieceBytes + 64);
       for (Index col = 0; col < cols; col += kPanel) {
         const StoredRows rows = {keys.rows.data + col * stride + format.offset_of(k), stride, 0,

@@ -123,7 +123,7 @@ class Rows {
     const auto exponentials = [&](Index first, Index count, Totals& totals) {
       float* e =
           is_plain(y_) ? reinterpret_cast<float*>(address(y_, row_, first)) : results_.data();
-      kernels_.exponentials(read(x_, first, count, 0), 1, top, nullptr, e, count, totals);
+      kernels_.exponentials(read(x_, first, count, 0), 1, top, nullptr, e, count, 0, totals);
     };
     Totals totals;
     for_each_span([&](Index first, Index count) { exponentials(first, count, totals); });

@@ -107,12 +107,12 @@ struct Softmax {
   }
 
   static void exponentials(const float* scores, float scale, float top, const float* sizes,
-                           float* e, Index n, Totals& totals) {
+                           float* e, Index n, Index later, Totals& totals) {
     for (Index first = 0; first < n; first += UnitSum<V>::kMost) {
       const Index count = V::min(n - first, UnitSum<V>::kMost);
-      sizes
-          ? exponentials<true>(scores + first, scale, top, sizes + first, e + first, count, totals)
-          : exponentials<false>(scores + first, scale, top, nullptr, e + first, count, totals);
+      sizes ? exponentials<true>(scores + first, scale, top, sizes + first, e + first, count, later,
+                                 totals)
+            : exponentials<false>(scores + first, scale, top, nullptr, e + first, count, 0, totals);
     }
   }
 
@@ -133,7 +133,8 @@ struct Softmax {
 
   template <bool Sized>
   SAMEBIT_INLINE static void exponentials(const float* scores, float scale, float top,
-                                          const float* sizes, float* e, Index n, Totals& totals) {
+                                          const float* sizes, float* e, Index n, Index later,
+                                          Totals& totals) {
     UnitSum<V> units;
     I count = {};
     F largest = {};
@@ -158,6 +159,8 @@ struct Softmax {
       const auto at = [&](int i) { return Stretch<V, true>{first + i * kWidth, kWidth}; };
       const auto x = Wide::F::of([&](int i) SAMEBIT_INLINE_LAMBDA { return exponent(at(i)); });
       const auto powers = Activations<Wide>::exp(x);
+      for (int i = 0; Sized && i < kCount * kWidth; i += kPanel)
+        V::template fetch<false>(reinterpret_cast<std::uintptr_t>(scores + first + i) + 4 * later);
       U sum = {};  // Three of them fit in a word.
       SAMEBIT_UNROLL
       for (int i = 0; i < kCount; ++i) {

@@ -96,9 +96,10 @@ struct RowKernels {
 
   /// The greatest of the scores, or NaN if one is that.
   float (*greatest)(const float* scores, Index n);
-  /// The exponential of each `score * scale - top`. `sizes` may be null.
+  /// The exponential of each `score * scale - top`. `sizes` may be null. With them, it prefetches
+  /// the scores that are `later` floats further on.
   void (*exponentials)(const float* scores, float scale, float top, const float* sizes, float* e,
-                       Index n, Totals& totals);
+                       Index n, Index later, Totals& totals);
   /// `y = x / divisor`, which is a number.
   void (*divide)(const float* x, float divisor, float* y, Index n);
 

@@ -118,6 +118,7 @@ TEST_P(Attending, GivesPortablesBitsWithAnyShapeAndOptions) {
       cpu::Tuning& tuning = detail::Access::state(rt).tuning;
       tuning.shared_work = seed % 2 ? 20 : 4000;
       tuning.band_rows = band_rows;
+      tuning.widening_queries = seed % 3 ? 192 : 13;
       ASSERT_TRUE(attend(rt, q, heads, k, v, options, dtype).holds(expected))
           << rt.threads() << " threads";
     }
