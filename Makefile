@@ -49,7 +49,7 @@ test-emulated: build-sanitize
 
 build-sanitize: $(VENV)/ready
 	scripts/install-packages build metal
-	cmake --preset sanitize --log-level=WARNING
+	cmake --preset sanitize --log-level=WARNING -USAMEBIT_GGML_BUILD
 	cmake --build --preset sanitize
 
 # On a machine with a GPU and no network. Prepare beforehand, on one with a network.
@@ -121,24 +121,62 @@ bench-peers: configure $(VENV)/ready
 	python3 bench/peers $(ARGS)
 
 LLAMA := build/llama
-LLAMA_MODELS := $(foreach m,model random-1b,$(foreach w,q4_0 q4_k_m q8_0,$(LLAMA)/$m-$w.gguf))
+LLAMA_MODELS := $(foreach m,model random-1b,$(foreach w,q4_0 q4_k_m q8_0,$(LLAMA)/$m-$w.gguf)) \
+  $(LLAMA)/random-experts-q4_0.gguf
 
 # ggml alone, unoptimized, and the plug-in.
-.PHONY: test-ggml configure-ggml llama llama-programs bench-llama
+.PHONY: test-ggml test-ggml-sanitize configure-ggml llama llama-programs bench-llama
 test-ggml: configure-ggml
 	cmake --build build/ggml --target test-backend-ops
 	cmake --build --preset release --target ggml_tests
 	$(BIN)/ggml_tests --gtest_brief=1
 	tests/ggml/backend-ops build/ggml/bin/test-backend-ops build/release/lib/libggml-samebit.so
 
+test-ggml-sanitize: configure-ggml
+	scripts/install-packages metal
+	cmake --preset sanitize --log-level=WARNING -DSAMEBIT_GGML_BUILD=$(CURDIR)/build/ggml
+	cmake --build --preset sanitize --target ggml_tests
+	build/sanitize/bin/ggml_tests --gtest_brief=1
+
 configure-ggml: configure $(VENV)/ready
 	scripts/fetch-llama
 	cmake -S cmake/llama -B build/ggml -G Ninja --log-level=ERROR -DCMAKE_BUILD_TYPE=None \
 	  -DGGML_LLAMAFILE=OFF -DGGML_CPU_REPACK=OFF
+	cmake --build build/ggml --target ggml
 	cmake --preset release --log-level=WARNING -DSAMEBIT_GGML_BUILD=$(CURDIR)/build/ggml
 
-# A native llama.cpp, the plug-in and 6 GB of models, of which one is from huggingface.co.
+# A native llama.cpp, the plug-in and 10 GB of models, of which one is from huggingface.co.
 llama: llama-programs $(LLAMA_MODELS)
+
+# One real model's logits, computed in eleven ways, without the plug-in and then with it.
+.PHONY: demo-llama llama-tests test-llama test-llama-aarch64 test-llama-python
+demo-llama: llama-tests
+	env -u GGML_BACKEND_PATH $(BIN)/llama_logits $(LLAMA)/model-q4_0.gguf --tokens 64
+	GGML_BACKEND_PATH=$(LLAMA)/bin/libggml-samebit.so $(BIN)/llama_logits $(LLAMA)/model-q4_0.gguf --tokens 64
+
+llama-tests: llama-programs $(filter $(LLAMA)/model-%,$(LLAMA_MODELS))
+	cmake --build $(LLAMA) --target test-llama-archs test-backend-ops
+	cmake --build --preset release --target llama_logits samebit_cli
+
+# These three take too long for CI.
+test-llama: llama-tests
+	$(VENV)/bin/pytest -q tests/llama/test_models.py tests/llama/test_server.py
+	tests/ggml/backend-ops $(LLAMA)/bin/test-backend-ops $(LLAMA)/bin/libggml-samebit.so all
+
+test-llama-aarch64: llama-tests
+	scripts/install-packages aarch64
+	cmake -S cmake/llama -B $(LLAMA)-aarch64 -G Ninja --log-level=ERROR -DCMAKE_BUILD_TYPE=Release \
+	  --toolchain $(CURDIR)/cmake/toolchains/aarch64-linux.cmake -DGGML_NATIVE=OFF
+	cmake --build $(LLAMA)-aarch64 --target llama
+	cmake --preset aarch64 --log-level=WARNING -DSAMEBIT_GGML_BUILD=$(CURDIR)/$(LLAMA)-aarch64
+	cmake --build --preset aarch64 --target llama_logits samebit_ggml
+	$(VENV)/bin/pytest -q tests/llama/test_arm.py
+
+test-llama-python: $(LLAMA)/model-q4_0.gguf
+	python3 -m venv $(LLAMA)-python
+	$(LLAMA)-python/bin/pip install --quiet --disable-pip-version-check $$(scripts/fetch-llama)
+	scripts/add-to-llama-cpp-python $(LLAMA)-python/bin/python
+	$(VENV)/bin/pytest -q tests/llama/test_python.py
 
 # ARGS takes what `python3 bench/llama/compare.py --help` lists.
 bench-llama: llama
@@ -147,7 +185,7 @@ bench-llama: llama
 llama-programs: configure $(VENV)/ready
 	scripts/fetch-llama
 	cmake -S cmake/llama -B $(LLAMA) -G Ninja --log-level=ERROR -DCMAKE_BUILD_TYPE=Release
-	cmake --build $(LLAMA) --target llama-bench llama-perplexity llama-quantize
+	cmake --build $(LLAMA) --target llama-bench llama-perplexity llama-quantize llama-server llama-cli
 	cmake --preset release --log-level=WARNING -DSAMEBIT_GGML_BUILD=$(CURDIR)/$(LLAMA)
 	cmake --build --preset release --target samebit_ggml
 	cp build/release/lib/libggml-samebit.so $(LLAMA)/bin
@@ -155,14 +193,19 @@ llama-programs: configure $(VENV)/ready
 $(LLAMA)/model-f16.gguf: | llama-programs $(TORCH_VENV)/ready
 	bench/llama/real-model $@.part && mv $@.part $@
 
+RANDOM = $(VENV)/bin/python bench/llama/random_model.py $1 \
+  build/llama-source/models/ggml-vocab-$2.gguf $@.part && mv $@.part $@
 $(LLAMA)/random-1b-f16.gguf: | llama-programs
-	$(VENV)/bin/python bench/llama/random_model.py \
-	  build/llama-source/models/ggml-vocab-llama-bpe.gguf $@.part && mv $@.part $@
+	$(call RANDOM,1b,llama-bpe)
+$(LLAMA)/random-experts-f16.gguf: | llama-programs
+	$(call RANDOM,experts,llama-spm)
 
 QUANTIZE = $(LLAMA)/bin/llama-quantize $< $@.part $* > $(LLAMA)/quantize.log 2>&1 && mv $@.part $@
 $(LLAMA)/model-%.gguf: $(LLAMA)/model-f16.gguf | llama-programs
 	$(QUANTIZE)
 $(LLAMA)/random-1b-%.gguf: $(LLAMA)/random-1b-f16.gguf | llama-programs
+	$(QUANTIZE)
+$(LLAMA)/random-experts-%.gguf: $(LLAMA)/random-experts-f16.gguf | llama-programs
 	$(QUANTIZE)
 
 # These need Debian or Ubuntu. The first runs the Arm lanes under qemu, and checks their symbols and
@@ -170,7 +213,7 @@ $(LLAMA)/random-1b-%.gguf: $(LLAMA)/random-1b-f16.gguf | llama-programs
 .PHONY: test-aarch64 test-macos
 test-aarch64: $(VENV)/ready
 	scripts/install-packages build aarch64 loops
-	cmake --preset aarch64 --log-level=WARNING
+	cmake --preset aarch64 --log-level=WARNING -USAMEBIT_GGML_BUILD
 	cmake --build --preset aarch64
 	ctest --preset aarch64
 	scripts/loops/check.py build/aarch64/$(LANE_OBJECTS)

@@ -5,6 +5,8 @@ cmake_path(SET tree NORMALIZE ${PROJECT_SOURCE_DIR}/../../build/llama-source)
 
 set(LLAMA_BUILD_COMMON ON CACHE BOOL "")
 set(LLAMA_BUILD_TOOLS ON CACHE BOOL "")
+set(LLAMA_BUILD_SERVER ON CACHE BOOL "" FORCE)
+set(LLAMA_USE_PREBUILT_UI OFF CACHE BOOL "") # It would be downloaded.
 set(LLAMA_OPENSSL OFF CACHE BOOL "")
 # Otherwise llama-bench is nearly the only program that reads GGML_BACKEND_PATH.
 set(GGML_BACKEND_DL ON CACHE BOOL "" FORCE)
@@ -20,12 +22,23 @@ set(ENV{GIT_CEILING_DIRECTORIES} ${tree}/..)
 add_subdirectory(${tree} llama.cpp EXCLUDE_FROM_ALL)
 target_compile_options(ggml-cpu PRIVATE ${native})
 
-# These parse arguments and download files. They take no part in a timing, and minutes to optimize.
-target_compile_options(llama-common PRIVATE -O0)
-target_compile_options(cpp-httplib PRIVATE -O0)
+# These parse arguments and serve requests. They take no part in a timing, and minutes to optimize.
+foreach(target llama-common cpp-httplib mtmd server-context llama-server-impl llama-cli-impl)
+  target_compile_options(${target} PRIVATE -O0)
+endforeach()
+if(CMAKE_CROSSCOMPILING)
+  target_compile_options(llama PRIVATE -O0)
+endif()
 
 # llama.cpp would link this test to all of itself, but it needs only ggml.
 add_executable(test-backend-ops EXCLUDE_FROM_ALL ${tree}/tests/test-backend-ops.cpp)
 target_link_libraries(test-backend-ops PRIVATE ggml)
 target_compile_features(test-backend-ops PRIVATE cxx_std_17)
 set_target_properties(test-backend-ops PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
+target_compile_options(test-backend-ops PRIVATE -O0)
+
+# It writes a tiny random model of each architecture.
+add_executable(test-llama-archs EXCLUDE_FROM_ALL ${tree}/tests/test-llama-archs.cpp)
+target_link_libraries(test-llama-archs PRIVATE llama-common)
+target_compile_options(test-llama-archs PRIVATE -O0)
+set_target_properties(test-llama-archs PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)

@@ -3,11 +3,15 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <atomic>
+#include <cerrno>
 #include <cstring>
 #include <exception>
 #include <vector>
 
+#include "backend.hpp"
 #include "ggml-backend-impl.h"
+#include "ggml-impl.h"
 #include "pages.hpp"
 #include "team.hpp"
 #include "tensors.hpp"
@@ -17,6 +21,18 @@ namespace {
 
 /// A mapped file is released this much at a time, so that no more than this is held twice.
 constexpr std::size_t kStepBytes = 8 << 20;
+/// Less than this is not worth starting threads for.
+constexpr std::size_t kSharedBytes = 128 << 10;
+
+/// A buffer's context.
+struct Memory {
+  std::span<std::byte> bytes;
+  std::atomic<bool> was_used = false;
+};
+
+std::atomic<int> live_buffers = 0;
+
+Memory& memory_of(ggml_backend_buffer_t buffer) { return *static_cast<Memory*>(buffer->context); }
 
 /// Some of a tensor's bytes, as ggml counts them: whole rows of one matrix, or part of one row.
 struct Piece {
@@ -44,22 +60,23 @@ bool for_each_piece(const ggml_tensor& tensor, std::size_t offset, std::size_t s
                     const Body& body) try {
   const auto packed = PackedTensor::of(owner(tensor));
   if (!packed) return false;
-  // ggml gives its number of threads only to a back end, and a model is loaded before there is one.
-  Team team(runtime().threads());
   const std::size_t row_bytes = owner(tensor).nb[1];
   const std::size_t step = std::max<std::size_t>(kStepBytes / row_bytes / 64, 1) * 64 * row_bytes;
-  for (std::size_t done = 0; done < size;) {
-    const std::size_t start = tensor.view_offs + offset + done;
-    const std::size_t within = start % packed->matrix_bytes();
-    const std::size_t skipped = within % row_bytes;
-    std::size_t bytes = std::min({size - done, packed->matrix_bytes() - within, step});
-    bytes = skipped > 0 || bytes < row_bytes ? std::min(bytes, row_bytes - skipped)
-                                             : bytes / row_bytes * row_bytes;
-    body(Piece{packed->matrix(start / packed->matrix_bytes()),
-               static_cast<std::int64_t>(within / row_bytes), row_bytes, skipped, bytes},
-         done, CallOptions{.executor = &team});
-    done += bytes;
-  }
+  // ggml gives its number of threads only to a back end, and a model is loaded before there is one.
+  with_threads(size < kSharedBytes ? 1 : runtime().threads(), [&](Executor& team) {
+    for (std::size_t done = 0; done < size;) {
+      const std::size_t start = tensor.view_offs + offset + done;
+      const std::size_t within = start % packed->matrix_bytes();
+      const std::size_t skipped = within % row_bytes;
+      std::size_t bytes = std::min({size - done, packed->matrix_bytes() - within, step});
+      bytes = skipped > 0 || bytes < row_bytes ? std::min(bytes, row_bytes - skipped)
+                                               : bytes / row_bytes * row_bytes;
+      body(Piece{packed->matrix(start / packed->matrix_bytes()),
+                 static_cast<std::int64_t>(within / row_bytes), row_bytes, skipped, bytes},
+           done, CallOptions{.executor = &team});
+      done += bytes;
+    }
+  });
   return true;
 } catch (const std::exception& error) {
   // These hooks have no way to fail, and to go on would compute with the wrong weights.
@@ -71,7 +88,7 @@ void set_tensor(ggml_backend_buffer_t buffer, ggml_tensor* tensor, const void* d
   const auto pack = [&](const Piece& piece, std::size_t done, const CallOptions& options) {
     const std::byte* from = static_cast<const std::byte*>(data) + done;
     if (piece.whole()) {
-      populate({static_cast<std::byte*>(buffer->context), buffer->size},
+      populate(memory_of(buffer).bytes,
                piece.matrix.bytes.subspan(piece.row * piece.row_bytes, piece.size),
                *options.executor);
       runtime().pack_rows(piece.matrix, piece.row, piece.blocks(from, piece.size), options);
@@ -104,17 +121,25 @@ void get_tensor(ggml_backend_buffer_t /*buffer*/, const ggml_tensor* tensor, voi
 ggml_backend_buffer_t allocate(ggml_backend_buffer_type_t type, std::size_t size) {
   void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) return nullptr;
-  advise_huge_pages({static_cast<std::byte*>(memory), size});
+  const std::span bytes(static_cast<std::byte*>(memory), size);
+  advise_huge_pages(bytes);
+  ++live_buffers;
   ggml_backend_buffer_i hooks = {};
-  hooks.free_buffer = [](ggml_backend_buffer_t buffer) { munmap(buffer->context, buffer->size); };
-  hooks.get_base = [](ggml_backend_buffer_t buffer) { return buffer->context; };
+  hooks.free_buffer = [](ggml_backend_buffer_t buffer) {
+    munmap(memory_of(buffer).bytes.data(), buffer->size);
+    delete &memory_of(buffer);
+    --live_buffers;
+  };
+  hooks.get_base = [](ggml_backend_buffer_t buffer) -> void* {
+    return memory_of(buffer).bytes.data();
+  };
   hooks.set_tensor = set_tensor;
   hooks.get_tensor = get_tensor;
   // Packing only moves bytes, so it leaves a buffer of one value as it is.
   hooks.clear = [](ggml_backend_buffer_t buffer, std::uint8_t value) {
-    std::memset(buffer->context, value, buffer->size);
+    std::memset(memory_of(buffer).bytes.data(), value, buffer->size);
   };
-  return ggml_backend_buffer_init(type, hooks, memory, size);
+  return ggml_backend_buffer_init(type, hooks, new Memory{bytes}, size);
 }
 
 }  // namespace
@@ -129,9 +154,33 @@ ggml_backend_buffer_type_t buffer_type() {
       const auto packed = PackedTensor::of(*tensor);
       return packed ? packed->size() : ggml_nbytes(tensor);
     };
+    // `--fit` sizes a model without allocating it, and counts only the host's buffer types. Until
+    // there is a buffer, there is nothing that another back end could misread.
+    hooks.is_host = [](ggml_backend_buffer_type_t) { return live_buffers == 0; };
     return ggml_backend_buffer_type{hooks, nullptr, nullptr};
   }();
   return &type;
+}
+
+void lock_like_host(const ggml_cgraph& graph) {
+  std::vector<const ggml_tensor*> hosts;
+  std::vector<std::span<std::byte>> fresh;
+  for (const ggml_tensor* node : std::span(graph.nodes, graph.n_nodes)) {
+    for (const ggml_tensor* source : node->src) {
+      if (!source || !source->buffer || !source->data) continue;
+      if (source->buffer->usage != GGML_BACKEND_BUFFER_USAGE_WEIGHTS) continue;
+      if (is_on_host(*source)) hosts.push_back(source);
+      if (is_ours(*source) && !memory_of(source->buffer).was_used.exchange(true))
+        fresh.push_back(memory_of(source->buffer).bytes);
+    }
+  }
+  for (const std::span<std::byte> bytes : fresh) {
+    if (std::ranges::any_of(hosts, [](auto* host) { return is_locked(host->data); }) &&
+        mlock(bytes.data(), bytes.size()) != 0) {
+      GGML_LOG_WARN("samebit cannot lock its %zu bytes of weights in memory: %s\n", bytes.size(),
+                    std::strerror(errno));
+    }
+  }
 }
 
 }  // namespace samebit::ggml

@@ -8,4 +8,7 @@ namespace samebit::ggml {
 /// that it is not the host's, so that no other back end reads it in place.
 ggml_backend_buffer_type_t buffer_type();
 
+/// If the host's weights in `graph` are locked in memory, locks ours. llama.cpp locks only those.
+void lock_like_host(const ggml_cgraph& graph);
+
 }  // namespace samebit::ggml

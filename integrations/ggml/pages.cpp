@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdint>
 #include <vector>
 
@@ -54,8 +55,18 @@ void release_if_mapped(std::span<const std::byte> bytes) {
   const bool known = pread(file, entries.data(), wanted, place) == wanted;
   close(file);
   if (known && std::ranges::all_of(entries, [](auto entry) { return entry & kFileOrShared; })) {
+    munlock(first, entries.size() * page);
     madvise(const_cast<std::byte*>(first), entries.size() * page, MADV_DONTNEED);
   }
+}
+
+bool is_locked(const void* address) {
+  const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
+  const std::byte* first =
+      static_cast<const std::byte*>(address) - reinterpret_cast<std::uintptr_t>(address) % page;
+  // Linux does nothing for these flags, except to refuse them for a locked page.
+  return msync(const_cast<std::byte*>(first), page, MS_ASYNC | MS_INVALIDATE) != 0 &&
+         errno == EBUSY;
 }
 
 }  // namespace samebit::ggml
@@ -66,5 +77,6 @@ void samebit::ggml::advise_huge_pages(std::span<std::byte> /*bytes*/) {}
 void samebit::ggml::populate(std::span<std::byte> /*memory*/, std::span<std::byte> /*part*/,
                              Executor& /*executor*/) {}
 void samebit::ggml::release_if_mapped(std::span<const std::byte> /*bytes*/) {}
+bool samebit::ggml::is_locked(const void* /*address*/) { return false; }
 
 #endif

@@ -14,8 +14,11 @@ void advise_huge_pages(std::span<std::byte> bytes);
 /// fault, they would all wait for the same page.
 void populate(std::span<std::byte> memory, std::span<std::byte> part, Executor& executor);
 
-/// If `bytes` are pages of a mapped file, takes them out of this process's memory. They can still
-/// be read, and come back from the file if they are. Any other memory is left alone.
+/// If `bytes` are pages of a mapped file, takes them out of this process's memory, even if they are
+/// locked. They can still be read, and come back from the file. Any other memory is left alone.
 void release_if_mapped(std::span<const std::byte> bytes);
+
+/// Whether the page that holds `address` is locked in memory.
+bool is_locked(const void* address);
 
 }  // namespace samebit::ggml

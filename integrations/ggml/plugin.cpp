@@ -1,14 +1,14 @@
-// What ggml finds when it loads this file: one accelerator device.
+// What ggml finds when it loads this file: an accelerator, which llama.cpp gives the weights to.
 #include <exception>
 #include <string>
 #include <string_view>
 
 #include "backend.hpp"
 #include "buffer.hpp"
+#include "coverage.hpp"
 #include "ggml-backend-impl.h"
 #include "ggml-impl.h"
 #include "ggml-version.h"
-#include "operations.hpp"
 #include "team.hpp"
 
 namespace samebit::ggml {
@@ -25,10 +25,16 @@ class Plugin {
 
  private:
   Plugin() {
-    // ggml asks a device for one buffer type, and uses it for both weights and results. Results
-    // there would be copied to and from the CPU at every product, so our back ends belong to a
-    // twin of the device, which answers with the host's.
+    // The work is done by the CPU's back end. The accelerator's own belongs to a twin, which knows
+    // only the host's memory. It takes the rare node that cannot read packed weights, so that
+    // ggml's scheduler unpacks them for it.
     twin_.iface.get_buffer_type = [](ggml_backend_dev_t) { return ggml_backend_cpu_buffer_type(); };
+    twin_.iface.supports_buft = [](ggml_backend_dev_t, ggml_backend_buffer_type_t type) {
+      return type != buffer_type() && ggml_backend_buft_is_host(type);
+    };
+    twin_.iface.supports_op = [](ggml_backend_dev_t, const ggml_tensor* node) {
+      return needs_unpacking(*node) && cpu_supports(*node);
+    };
     buffer_type()->device = &device_;
   }
 
@@ -38,7 +44,7 @@ class Plugin {
     hooks.get_device_count = [](ggml_backend_reg_t) { return std::size_t{1}; };
     hooks.get_device = [](ggml_backend_reg_t, std::size_t) { return &instance().device_; };
     hooks.get_proc_address = [](ggml_backend_reg_t, const char* name) {
-      return name == std::string_view(kSetThreads) ? reinterpret_cast<void*>(set_threads) : nullptr;
+      return name == std::string_view(kSetThreads) ? cpu_function(name) : nullptr;
     };
     return hooks;
   }
@@ -62,7 +68,9 @@ class Plugin {
       return make_backend(&instance().twin_);
     };
     hooks.get_buffer_type = [](ggml_backend_dev_t) { return buffer_type(); };
-    hooks.supports_op = [](ggml_backend_dev_t, const ggml_tensor* node) { return claims(*node); };
+    hooks.supports_op = [](ggml_backend_dev_t, const ggml_tensor* node) {
+      return ggml_op_is_empty(node->op) || takes_packed(*node);
+    };
     hooks.supports_buft = [](ggml_backend_dev_t, ggml_backend_buffer_type_t type) {
       return type == buffer_type() || ggml_backend_buft_is_host(type);
     };
@@ -85,11 +93,14 @@ extern "C" [[gnu::visibility("default")]] ggml_backend_reg_t ggml_backend_init()
     GGML_LOG_ERROR(
         "samebit is not used: its plug-in was built for ggml %s (commit %s), but this program has "
         "ggml %s (commit %s). Build it again with SAMEBIT_GGML_BUILD set to this program's build "
-        "folder.\n",
+        "folder, or with SAMEBIT_GGML_SOURCE and SAMEBIT_GGML_LIBRARIES set to its source and its "
+        "installed libraries.\n",
         GGML_VERSION, GGML_COMMIT, ggml_version(), ggml_commit());
     return nullptr;
   }
-  return &samebit::ggml::Plugin::instance().registry;
+  ggml_backend_reg& registry = samebit::ggml::Plugin::instance().registry;
+  samebit::ggml::take_over_cpu();
+  return &registry;
 } catch (const std::exception& error) {
   GGML_LOG_ERROR("samebit is not used: %s\n", error.what());
   return nullptr;

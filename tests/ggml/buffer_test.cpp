@@ -75,16 +75,20 @@ TEST_F(Ggml, KeepsOtherTypesAsTheyAre) {
 
 #ifdef __linux__
 
-/// The kilobytes that the process holds of the mapping that starts at `address`.
-Index resident_kilobytes(const void* address) {
+/// One of the kernel's figures for the mapping that holds `address`.
+Index kilobytes(const std::string& field, const void* address) {
   std::ifstream maps("/proc/self/smaps");
   std::string word;
-  const auto start = reinterpret_cast<std::uintptr_t>(address);
-  while (maps >> word && std::strtoull(word.c_str(), nullptr, 16) != start) maps.ignore(4096, '\n');
-  while (maps >> word && word != "Rss:") maps.ignore(4096, '\n');
-  Index kilobytes = -1;
-  maps >> kilobytes;
-  return kilobytes;
+  const auto holds = [&, place = reinterpret_cast<std::uintptr_t>(address)] {
+    char* end = nullptr;
+    return std::strtoull(word.c_str(), &end, 16) <= place && *end == '-' &&
+           place < std::strtoull(end + 1, nullptr, 16);
+  };
+  while (maps >> word && !holds()) maps.ignore(4096, '\n');
+  while (maps >> word && word != field) maps.ignore(4096, '\n');
+  Index figure = -1;
+  maps >> figure;
+  return figure;
 }
 
 TEST_F(Ggml, ReleasesAMappedFileButLosesNoByteOfAnyMemory) {
@@ -99,9 +103,9 @@ TEST_F(Ggml, ReleasesAMappedFileButLosesNoByteOfAnyMemory) {
   const Blocks blocks = {{mapped, size}, stored.format, stored.n, stored.k};
 
   EXPECT_TRUE(bytes_of(weights(blocks)) == original);
-  const Index kept = resident_kilobytes(mapped);
+  const Index kept = kilobytes("Rss:", mapped);
   EXPECT_EQ(std::memcmp(mapped, original.data(), size), 0);
-  EXPECT_LT(kept, resident_kilobytes(mapped) / 2);
+  EXPECT_LT(kept, kilobytes("Rss:", mapped) / 2);
 
   // Neither a private change to the file nor the heap could be read again.
   const std::byte changed = mapped[50'000] = ~mapped[50'000];
@@ -111,6 +115,24 @@ TEST_F(Ggml, ReleasesAMappedFileButLosesNoByteOfAnyMemory) {
   EXPECT_EQ(std::memcmp(stored.bytes.data(), original.data(), size), 0);
   munmap(mapped, size);
   std::fclose(file);
+}
+
+TEST_F(Ggml, LocksItsWeightsOnlyIfTheHostsAreLocked) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "AddressSanitizer makes mlock do nothing";
+#endif
+  for (const bool locked : {false, true}) {
+    ggml_tensor* norm =
+        weights(random_stored(Format::f32, 1, 64, 6), 1, ggml_backend_cpu_buffer_type());
+    ggml_tensor* w = weights(random_stored(Format::q8_0, 256, 64, 7));
+    if (locked) {
+      ASSERT_EQ(mlock(norm->data, 1), 0);
+    }
+    ASSERT_EQ(run({ggml_mul_mat(context, w, ggml_mul(context, input(64, 1), norm))}),
+              GGML_STATUS_SUCCESS);
+    EXPECT_EQ(kilobytes("Locked:", w->data) > 0, locked);
+  }
+  munlockall();
 }
 
 #endif

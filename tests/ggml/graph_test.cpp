@@ -40,7 +40,6 @@ TEST_F(Ggml, GivesTheLibrarysBitsInEveryFormatAtAnyTokenAndThreadCount) {
       SCOPED_TRACE(testing::Message() << name(format) << ", " << tokens << " tokens");
       ggml_tensor* y = ggml_mul_mat(context, w, input(stored.k, tokens));
       ASSERT_EQ(run({y}, threads), GGML_STATUS_SUCCESS) << log;
-      EXPECT_EQ(backend_of(y), "samebit");
       EXPECT_EQ(bytes_of(y), expected(y, stored));
     }
   }
@@ -51,7 +50,7 @@ TEST_F(Ggml, CopiesNeitherInputsNorResults) {
   ggml_tensor* y = ggml_mul_mat(context, weights(random_stored(Format::q4_0, 48, 64, 2)), x);
   ggml_tensor* z = ggml_sqr(context, y);
   ASSERT_EQ(run({z}), GGML_STATUS_SUCCESS) << log;
-  EXPECT_EQ(backend_of(x) + backend_of(y) + backend_of(z), "CPUsamebitCPU");
+  EXPECT_EQ(splits(), 1);
   EXPECT_EQ(y->src[1], x);  // The scheduler would have put a copy in its place.
   EXPECT_EQ(z->src[0], y);
 }
@@ -70,26 +69,6 @@ TEST_F(Ggml, ComputesProductsThatShareAnInputOrFeedEachOther) {
   EXPECT_EQ(bytes_of(c), expected(c, third));
 }
 
-TEST_F(Ggml, HasGgmlComputeSmallStepsWithoutASplit) {
-  const Stored stored = random_stored(Format::q4_0, 256, 256, 12);
-  ggml_tensor* w = weights(stored);
-  const auto steps = [&](ggml_tensor* y, ggml_tensor* x) {
-    return ggml_silu(context, ggml_mul(context, ggml_rms_norm(context, y, 1e-5F), x));
-  };
-  for (const auto& [tokens, backend] : {std::pair{2, "samebit"}, {65, "CPU"}}) {
-    ggml_tensor* x = input(256, tokens);
-    ggml_tensor* y = ggml_mul_mat(context, w, x);
-    ggml_tensor* same = input(256, tokens);
-    ggml_backend_tensor_set(same, expected(y, stored).data(), 0, ggml_nbytes(same));
-    ggml_tensor* ours = steps(y, x);
-    ggml_tensor* theirs = steps(same, x);
-    ASSERT_EQ(run({ours, theirs}), GGML_STATUS_SUCCESS) << log;
-    EXPECT_EQ(backend_of(ours), backend);
-    EXPECT_EQ(backend_of(theirs), "CPU");
-    EXPECT_EQ(bytes_of(ours), bytes_of(theirs));
-  }
-}
-
 TEST_F(Ggml, DoesNotMoveAProductPastAChangeToItsInput) {
   const Stored stored = random_stored(Format::q8_0, 64, 64, 13);
   ggml_tensor* w = weights(stored);
@@ -98,7 +77,6 @@ TEST_F(Ggml, DoesNotMoveAProductPastAChangeToItsInput) {
     ggml_tensor* step = add(context, x, ggml_mul_mat(context, w, x));
     ggml_tensor* second = ggml_mul_mat(context, w, x);
     ASSERT_EQ(run({x, step, second}), GGML_STATUS_SUCCESS) << log;
-    EXPECT_EQ(backend_of(step), "samebit");
     EXPECT_EQ(bytes_of(second), expected(second, stored));
   }
 }
@@ -124,7 +102,6 @@ TEST_F(Ggml, BroadcastsAStackOfMatricesOverAPermutedInput) {
   ggml_tensor* x = ggml_permute(context, input(96, 6, 4, 2), 0, 2, 1, 3);
   ggml_tensor* y = ggml_mul_mat(context, weights(stored, 3), x);
   ASSERT_EQ(run({y}), GGML_STATUS_SUCCESS) << log;
-  EXPECT_EQ(backend_of(y), "samebit");
   EXPECT_EQ(bytes_of(y), expected(y, stored, [](Index, Index i2, Index) { return i2 / 2; }));
 }
 
@@ -137,7 +114,6 @@ TEST_F(Ggml, RoutesTokensToExperts) {
       ggml_tensor* y =
           ggml_mul_mat_id(context, weights(stored, 5), input(256, inputs, 4), indices(chosen, 4));
       ASSERT_EQ(run({y}), GGML_STATUS_SUCCESS) << log;
-      EXPECT_EQ(backend_of(y), "samebit");
       const auto expert = [&](Index slot, Index token, Index) { return chosen[token * 2 + slot]; };
       EXPECT_EQ(bytes_of(y), expected(y, stored, expert));
     }
@@ -152,31 +128,31 @@ TEST_F(Ggml, LooksUpTiedEmbeddingsWithGgmlsValues) {
     ggml_tensor* tokens = indices({49, 0, 17, 17});
     ggml_tensor* rows = ggml_get_rows(context, tied, tokens);
     ggml_tensor* logits = ggml_mul_mat(context, tied, rows);
-    ggml_tensor* theirs =
+    ggml_tensor* borrowed =
         ggml_get_rows(context, weights(stored, 1, ggml_backend_cpu_buffer_type()), tokens);
-    ASSERT_EQ(run({rows, logits, theirs}), GGML_STATUS_SUCCESS) << log;
-    EXPECT_EQ(backend_of(rows) + backend_of(logits) + backend_of(theirs), "samebitsamebitCPU");
+    ASSERT_EQ(run({rows, logits, borrowed}), GGML_STATUS_SUCCESS) << log;
+    std::vector<float> theirs(ggml_nelements(rows));
+    const auto to_float = ggml_get_type_traits(tied->type)->to_float;
+    for (float* to = theirs.data(); const Index token : {49, 0, 17, 17}) {
+      const std::byte* row = stored.rows(token, 1).bytes.data();
+      to_float ? to_float(row, to, 256) : void(std::memcpy(to, row, 1024));
+      to += 256;
+    }
     EXPECT_EQ(bytes_of(logits), expected(logits, stored));
-    const auto values = [](const ggml_tensor* tensor) {
-      const auto* first = static_cast<const float*>(tensor->data);
-      return std::vector(first, first + ggml_nelements(tensor));
-    };
-    EXPECT_EQ(values(rows), values(theirs));
+    EXPECT_EQ(values_of<float>(rows), theirs);
+    EXPECT_EQ(values_of<float>(borrowed), theirs);
   }
 }
 
-TEST_F(Ggml, BorrowsTheHostsWeightsAndLeavesAttentionToGgml) {
+TEST_F(Ggml, BorrowsTheHostsWeights) {
   const Stored stored = random_stored(with_multipliers(), 40, 256, 9);
   ggml_tensor* x = input(256, 3);
   ggml_tensor* y = ggml_mul_mat(context, weights(stored, 1, ggml_backend_cpu_buffer_type()), x);
-  ggml_tensor* by_cache = ggml_mul_mat(context, input(256, 32), x);
-  ggml_tensor* by_result = ggml_mul_mat(context, ggml_sqr(context, x), x);
-  ASSERT_EQ(run({y, by_cache, by_result}), GGML_STATUS_SUCCESS) << log;
-  EXPECT_EQ(backend_of(y) + backend_of(by_cache) + backend_of(by_result), "samebitCPUCPU");
+  ASSERT_EQ(run({y}), GGML_STATUS_SUCCESS) << log;
   EXPECT_EQ(bytes_of(y), expected(y, stored));
 }
 
-TEST_F(Ggml, TakesViewsOfWholeMatricesAndHandsOthersToGgml) {
+TEST_F(Ggml, TakesViewsOfWholeMatricesAndUnpacksOthers) {
   const Stored stored = random_stored(Format::f32, 3 * 20, 64, 10);
   ggml_tensor* x = input(64, 2);
   const auto product = [&](ggml_tensor* w, Index first, Index rows) {
@@ -185,13 +161,26 @@ TEST_F(Ggml, TakesViewsOfWholeMatricesAndHandsOthersToGgml) {
   ggml_tensor* w = weights(stored, 3);
   ggml_tensor* whole = product(w, 40, 20);
   ggml_tensor* part = product(w, 13, 20);
-  ggml_tensor* plain = input(64, 60);
-  ggml_backend_tensor_set(plain, stored.bytes.data(), 0, stored.bytes.size());
-  ggml_tensor* theirs = product(plain, 13, 20);
-  ASSERT_EQ(run({whole, part, theirs}), GGML_STATUS_SUCCESS) << log;
-  EXPECT_EQ(backend_of(whole) + backend_of(part), "samebitCPU");
+  ggml_tensor* plain = product(weights(stored, 3, ggml_backend_cpu_buffer_type()), 13, 20);
+  ASSERT_EQ(run({whole, part, plain}), GGML_STATUS_SUCCESS) << log;
+  EXPECT_EQ(whole->src[0]->view_src, w);
   EXPECT_EQ(bytes_of(whole), expected(whole, stored, [](Index, Index, Index) { return 2; }));
-  EXPECT_EQ(bytes_of(part), bytes_of(theirs));
+  EXPECT_EQ(bytes_of(part), bytes_of(plain));
+}
+
+TEST_F(Ggml, KeepsTheInputInFloatsWhereTheGraphAsksForThat) {
+  const Runtime runtime({.threads = 1});
+  const Stored stored = random_stored(Format::q4_0, 300, 64, 16);
+  ggml_tensor* x = input(64, 3);
+  ggml_tensor* y = ggml_mul_mat(context, weights(stored), x);
+  ggml_prec_set_src(y, GGML_PREC_F32, 1);
+  ASSERT_EQ(run({y}), GGML_STATUS_SUCCESS) << log;
+  std::vector<float> values(300 * 64);
+  std::vector<float> product(3 * 300);
+  runtime.dequantize(runtime.borrow(stored), {values.data(), 300, 64});
+  runtime.linear({static_cast<float*>(x->data), 3, 64},
+                 runtime.pack({values.data(), 300, 64}, Format::f32), {product.data(), 3, 300});
+  EXPECT_EQ(values_of<float>(y), product);
 }
 
 TEST_F(Ggml, FailsClearlyOnAnExpertOrARowThatDoesNotExist) {

@@ -33,7 +33,8 @@ Bytes bytes_of(const ggml_tensor* tensor) {
 void log_to(std::string& log) {
   ggml_log_set(
       [](ggml_log_level level, const char* text, void* to) {
-        if (level == GGML_LOG_LEVEL_ERROR) *static_cast<std::string*>(to) += text;
+        if (level == GGML_LOG_LEVEL_ERROR || level == GGML_LOG_LEVEL_WARN)
+          *static_cast<std::string*>(to) += text;
       },
       &log);
 }
@@ -100,10 +101,6 @@ ggml_status Ggml::run(std::initializer_list<ggml_tensor*> outputs, int threads) 
   }
   scheduler_.reset(ggml_backend_sched_new(backends.data(), nullptr, 2, 64, false, true));
   return ggml_backend_sched_graph_compute(scheduler_.get(), graph);
-}
-
-std::string Ggml::backend_of(ggml_tensor* node) {
-  return ggml_backend_name(ggml_backend_sched_get_tensor_backend(scheduler_.get(), node));
 }
 
 }  // namespace samebit::test

@@ -20,6 +20,13 @@ ggml_type ggml_type_of(Format format);
 
 Bytes bytes_of(const ggml_tensor* tensor);
 
+template <class T>
+std::vector<T> values_of(const ggml_tensor* tensor) {
+  std::vector<T> values(ggml_nelements(tensor));
+  ggml_backend_tensor_get(tensor, values.data(), 0, values.size() * sizeof(T));
+  return values;
+}
+
 class Ggml : public testing::Test {
  protected:
   Ggml();
@@ -36,11 +43,11 @@ class Ggml : public testing::Test {
 
   /// Schedules a graph over the plug-in and the CPU, and computes it.
   ggml_status run(std::initializer_list<ggml_tensor*> outputs, int threads = 2);
-  std::string backend_of(ggml_tensor* node);
+  [[nodiscard]] int splits() const { return ggml_backend_sched_get_n_splits(scheduler_.get()); }
 
   ggml_context_ptr owned_context{ggml_init({1 << 22, nullptr, true})};
   ggml_context* context = owned_context.get();
-  std::string log;  ///< ggml's errors.
+  std::string log;  ///< ggml's errors and warnings.
   ggml_backend_dev_t device;
 
  private:
@@ -52,7 +59,7 @@ class Ggml : public testing::Test {
   ggml_backend_sched_ptr scheduler_;
 };
 
-/// Sends ggml's errors to `log`, and drops its other messages.
+/// Sends ggml's errors and warnings to `log`, and drops its other messages.
 void log_to(std::string& log);
 
 }  // namespace samebit::test

@@ -51,16 +51,25 @@ TEST(GgmlLoading, DeclinesALaneThatDoesNotExist) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto load = [] {
     setenv("SAMEBIT_LANE", "abacus", 1);
+    ggml_backend_load_all_from_path(GGML_FOLDER);
     std::exit(ggml_backend_load(PLUGIN) != nullptr);
   };
   EXPECT_EXIT(load(), testing::ExitedWithCode(0), "samebit is not used: .*abacus");
 }
 
+TEST(GgmlLoading, DeclinesToComeBeforeTheCpusBackEnd) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(std::exit(ggml_backend_load(PLUGIN) != nullptr), testing::ExitedWithCode(0),
+              "CPU back end must be loaded first");
+}
+
 TEST_F(Ggml, IsAnAcceleratorWhoseWeightsTheHostCannotSee) {
   EXPECT_EQ(ggml_backend_dev_type(device), GGML_BACKEND_DEVICE_TYPE_ACCEL);
   ggml_backend_buffer_type_t type = ggml_backend_dev_buffer_type(device);
-  EXPECT_FALSE(ggml_backend_buft_is_host(type));
   EXPECT_EQ(ggml_backend_buft_get_device(type), device);
+  EXPECT_TRUE(ggml_backend_buft_is_host(type));  // `--fit` counts only such types, while empty.
+  weights(random_stored(Format::q4_0, 16, 32, 1));
+  EXPECT_FALSE(ggml_backend_buft_is_host(type));
 }
 
 }  // namespace

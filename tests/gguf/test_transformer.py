@@ -109,7 +109,7 @@ def refusal(*args):
         ([1, "--step", 0], "from 1 up"),
         ([1, "--step"], "needs a value"),
         ([1, "--steps", 1], "no option --steps"),
-        ([1, "--cache", "q5_0"], "q5_0"),
+        ([1, "--cache", "q4_1"], "q4_1"),
         ([1, "--predict", tiny_llama.CONTEXT + 1], "context"),
     ],
 )

@@ -195,6 +195,6 @@ def test_other_refusals():
     with pytest.raises(ValueError, match="out overlaps x"):
         samebit.softmax(x[:3], out=x[1:])
     with pytest.raises(ValueError, match="must be q8_0 or q4_0"):
-        samebit.quantize(x, "q4_k")
+        samebit.quantize(x, "mxfp4")
     with pytest.raises(TypeError, match="out has dtype float32, but blocks are uint8"):
         samebit.quantize(x, "q8_0", out=random(4, 272))

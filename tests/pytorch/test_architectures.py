@@ -3,6 +3,7 @@
 import copy
 
 import networks
+import peft
 import pytest
 import samebit.torch._operators
 import torch
@@ -139,3 +140,17 @@ def test_experts_of_an_unknown_layout_are_named():
 
     with pytest.warns(LeftAloneWarning, match="which axis"):
         assert list(report(convert(nn.Sequential(Experts()))).left_alone) == ["0.w"]
+
+
+def test_lora_finds_converted_experts():
+    # peft looks for them among the parameters, and only warns if they are not there.
+    def adapted(model):
+        torch.manual_seed(1)
+        targets = {"target_modules": ["q_proj"], "target_parameters": ["experts.down_proj"]}
+        config = peft.LoraConfig(r=4, lora_alpha=64, init_lora_weights=False, **targets)
+        with torch.no_grad():
+            return peft.get_peft_model(model, config).eval()(TOKENS).logits
+
+    plain = networks.experts()
+    converted = convert(copy.deepcopy(plain))
+    torch.testing.assert_close(adapted(converted), adapted(plain), rtol=1e-4, atol=1e-5)

@@ -11,7 +11,7 @@ namespace samebit::cpu {
 namespace {
 
 /// About how many nanoseconds `rows` queries take one core.
-double estimate(const Attention& op, Index rows) {
+double nanoseconds_for(const Attention& op, Index rows) {
   const Index keys = std::min(op.keys, 2 * op.window) + kPage;
   return static_cast<double>(rows + 4) * static_cast<double>(keys * (op.k.depth + op.v.depth)) *
          0.025;
@@ -19,7 +19,7 @@ double estimate(const Attention& op, Index rows) {
 
 void run_reference(const Context& context, const Attention& op, std::byte* scratch, Index bytes) {
   const Index count = items_in(op.batch) * op.queries;
-  context.for_each(count, 100 * estimate(op, count), [&](Index i, int worker) {
+  context.for_each(count, 100 * nanoseconds_for(op, count), [&](Index i, int worker) {
     reference::attend(op, item_in(op.batch, i / op.queries), i % op.queries,
                       reinterpret_cast<float*>(scratch + worker * bytes));
   });
@@ -77,7 +77,7 @@ void run(const Context& context, const Attention& op, std::byte* scratch) {
   for (Index worker = 0; worker < context.workers; ++worker)
     new (scratch + worker * layout.bytes + layout.measured) Band::Measured;
   const Index bands = layout.stacks * layout.bands;
-  const double each = estimate(op, layout.rows);
+  const double each = nanoseconds_for(op, layout.rows);
   // Sharing a band takes three more steps.
   const bool shares = bands < 8 * Index{context.workers} && each > 4 * context.tuning.shared_work;
   const Index whole = bands - (shares ? bands % context.workers : 0);
