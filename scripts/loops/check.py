@@ -86,7 +86,7 @@ def main() -> int:
     print(COLUMNS.format("lane", "weights", "tile", "model", *headings))
     for path in objects:
         name = path.name.split(".")[0]
-        if name == "portable":
+        if name in ("portable", "list"):  # Neither has kernels.
             continue
         if name not in LANES:
             found.append(f"{name}: scripts/loops/expectations.py does not have this lane")

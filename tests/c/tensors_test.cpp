@@ -110,7 +110,8 @@ TEST_P(CDevice, PointerArraysAndScratchMayBeInTensors) {
   ASSERT_OK(run());
   EXPECT_EQ(values_of(y.get()), expected.values);
 
-  options.scratch_tensor = list.get();
+  const Owned small = holding(Floats(1, 2));
+  options.scratch_tensor = small.get();
   EXPECT_EQ(refused(run(), "scratch"), size > 8);
   options.scratch_tensor = nullptr;
   ++out.row_stride;
