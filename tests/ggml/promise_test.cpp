@@ -135,6 +135,7 @@ TEST_F(Ggml, NamesAnotherDeviceThatWouldTakeAProduct) {
   registry.iface.get_name = [](ggml_backend_reg_t) { return "abacus"; };
   ggml_backend_device other = {{}, &registry, nullptr};
   other.iface.get_name = [](ggml_backend_dev_t) { return "abacus"; };
+  other.iface.get_description = other.iface.get_name;
   other.iface.get_type = [](ggml_backend_dev_t) { return GGML_BACKEND_DEVICE_TYPE_ACCEL; };
   other.iface.supports_op = [](ggml_backend_dev_t, const ggml_tensor*) { return true; };
   registry.context = &other;
