@@ -105,17 +105,19 @@ const Engine& engine_or_default(const Engine* given) {
 }
 
 nb::handle shared_like(const Engine& engine) {
-  static auto& open = *new std::map<std::tuple<std::string, int, Math>, nb::handle>;
+  static auto& open = *new std::map<std::tuple<std::string, int, Math>, nb::object>;
+  // A GPU's runtime must close while its driver is still there.
+  if (open.empty())
+    nb::module_::import_("atexit").attr("register")(nb::cpp_function([] { open.clear(); }));
   const RuntimeOptions options = {.device = std::string(engine.runtime.device()),
                                   .threads = engine.chosen_threads ? engine.runtime.threads() : 0,
                                   .math = engine.runtime.math()};
-  nb::handle& shared = open[{options.device, options.threads, options.math}];
+  nb::object& shared = open[{options.device, options.threads, options.math}];
   if (!shared) {
     const bool standard = engine.runtime.kind() == DeviceKind::cpu && options.threads == 0 &&
                           options.math == Math::exact;
-    shared = nb::cast(standard ? Engine(engine_or_default(nullptr)) : without_gil([&] {
-               return Engine(options);
-             })).release();
+    shared = nb::cast(standard ? Engine(engine_or_default(nullptr))
+                               : without_gil([&] { return Engine(options); }));
   }
   return shared;
 }
