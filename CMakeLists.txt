@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(
   samebit
   VERSION 0.1.0
-  DESCRIPTION "Fast matrix multiplication for inference, with the same bits everywhere"
+  DESCRIPTION "Fast kernels for inference, with the same bits everywhere"
   LANGUAGES C CXX)
 
 # The core library needs only a compiler. A part that needs a package names it.

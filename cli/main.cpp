@@ -159,8 +159,7 @@ void add_bench(CLI::App& app, int& status) {
 }
 
 int run(int argc, char** argv) {
-  CLI::App app("Fast matrix multiplication for inference, with the same bits everywhere.",
-               "samebit");
+  CLI::App app("Fast kernels for inference, with the same bits everywhere.", "samebit");
   app.set_version_flag("--version", "samebit " + std::string(version()));
   app.require_subcommand(0, 1);
   app.footer("`samebit COMMAND --help` describes a command.");

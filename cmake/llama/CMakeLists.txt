@@ -26,6 +26,8 @@ target_compile_options(ggml-cpu PRIVATE ${native})
 foreach(target llama-common cpp-httplib mtmd server-context llama-server-impl llama-cli-impl)
   target_compile_options(${target} PRIVATE -O0)
 endforeach()
+# It computes a few constants of a graph, such as YaRN's, which a fused multiply-add would change.
+target_compile_options(llama PRIVATE -ffp-contract=off)
 if(CMAKE_CROSSCOMPILING)
   target_compile_options(llama PRIVATE -O0)
 endif()

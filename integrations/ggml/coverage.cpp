@@ -99,6 +99,12 @@ bool is_exact_in_ggml(const ggml_tensor& node) {
   }
 }
 
+bool depends_on_batch(const ggml_tensor& node) {
+  const std::string_view name = node.name;
+  // MiniMax's lightning attention and its sparse attention. The layer's number follows.
+  return name.starts_with("block_decay-") || name.starts_with("msa_bs-");
+}
+
 void report(const ggml_tensor& node, const std::string& detail) {
   const std::string what = ggml_op_desc(&node) + detail;
   if (is_strict()) {
@@ -112,8 +118,7 @@ void report(const ggml_tensor& node, const std::string& detail) {
   if (!said.insert(what).second) return;
   GGML_LOG_WARN(
       "samebit: %s (first in '%s') is outside the promise of the same bits, so this model's "
-      "results "
-      "may vary with the batch or the machine. SAMEBIT_STRICT=1 makes that an error.\n",
+      "results may vary with the batch or the machine. SAMEBIT_STRICT=1 makes that an error.\n",
       what.c_str(), node.name);
 }
 

@@ -19,6 +19,10 @@ bool needs_unpacking(const ggml_tensor& node);
 /// choice, or one IEEE operation.
 bool is_exact_in_ggml(const ggml_tensor& node);
 
+/// Whether `node` is in a layer for which llama.cpp builds other arithmetic for another batch. No
+/// operation shows that, so such nodes are known by llama.cpp's names for them.
+bool depends_on_batch(const ggml_tensor& node);
+
 /// Says, once for each operation, that the bits of `node` may vary. With SAMEBIT_STRICT it throws.
 /// `detail` follows the operation's name.
 void report(const ggml_tensor& node, const std::string& detail);

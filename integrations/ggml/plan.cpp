@@ -40,6 +40,7 @@ Plan::Plan(const ggml_cgraph& graph, Team& team, Workspace& workspace) : workspa
 void Plan::add(ggml_tensor& node, Rest& rest, Team& team) {
   if (needs_unpacking(node))
     throw std::invalid_argument("it reads packed weights in a way that needs ggml's scheduler");
+  if (depends_on_batch(node)) report(node, " in a layer that is built for each batch");
   for (const auto planner : kPlanners) {
     Step step = planner(node, rest);
     if (!step) continue;

@@ -70,6 +70,15 @@ TEST_F(Fusing, ChangesNoBitOfExperts) {
   });
 }
 
+TEST_F(Fusing, DoesNotWriteOverWeightsThatTheGraphComputed) {
+  ggml_tensor* values = input(64, 64);
+  ggml_tensor* x = input(64, 64);
+  expect_same_bits([&](const Mark& mark) {
+    ggml_tensor* w = mark(ggml_sqr(context, values));
+    return ggml_add(context, w, mark(ggml_mul_mat(context, w, x)));
+  });
+}
+
 TEST_F(Ggml, AttendsAlikeWithAndWithoutFlashAttentionWhereverTheKeysAre) {
   constexpr Index kDepth = 32;
   constexpr Index kKeys = 90;
@@ -128,6 +137,12 @@ TEST_F(Ggml, NamesANodeOutsideThePromiseOnceOrRefusesIt) {
   EXPECT_EQ(compute(), GGML_STATUS_FAILED);
   unsetenv("SAMEBIT_STRICT");
   EXPECT_THAT(log, AllOf(HasSubstr("'groups': GROUP_NORM"), HasSubstr("SAMEBIT_STRICT is set")));
+}
+
+TEST_F(Ggml, NamesALayerThatIsBuiltForEachBatch) {
+  ggml_tensor* decay = ggml_set_name(ggml_exp(context, input(8, 1)), "block_decay-0");
+  EXPECT_EQ(run({decay}), GGML_STATUS_SUCCESS);
+  EXPECT_THAT(log, HasSubstr("EXP in a layer that is built for each batch"));
 }
 
 TEST_F(Ggml, NamesAnotherDeviceThatWouldTakeAProduct) {

@@ -1,7 +1,9 @@
 // Has llama.cpp compute one sequence in many ways, and prints a checksum of its logits for each.
 // For an encoder, such as BERT, they are its embeddings and their mean.
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdio>
 #include <fstream>
 #include <random>
@@ -233,6 +235,8 @@ int main(int argc, char** argv) try {
     if (results.empty()) continue;
     if (first.empty()) first = results;
     require(results.size() == first.size(), "llama.cpp gives too few results");
+    require(std::ranges::all_of(results, [](float value) { return std::isfinite(value); }),
+            "a result is not finite");
     float most = 0;
     for (std::size_t i = 0; i < first.size(); ++i)
       most = std::max(most, std::abs(results[i] - first[i]));

@@ -78,13 +78,19 @@ bool can_join(const ggml_tensor& first, const ggml_tensor* other) {
          !keeps_floats(*other) && ggml_get_op_params_i32(other, 1) == GGML_HINT_NONE;
 }
 
+/// Weights that the graph computed are free after their product, so a later node may lie on them.
+bool spares_weights(const ggml_tensor& result, const ggml_tensor& product) {
+  return !overlap(result, *product.src[0]);
+}
+
 /// `next` is the place in `rest` of the node after `product`.
 Member member_of(const ggml_tensor& product, const Rest& rest, std::size_t next) {
   const ggml_tensor* second = rest.at(next);
   const ggml_tensor* glu = rest.only_user(product, next + 1, GGML_OP_GLU);
   if (glu && glu_function(*glu) && is_dense(*glu) && can_join(product, second) &&
       rest.only_user(*second, next + 1, GGML_OP_GLU) && second->src[2] == product.src[2] &&
-      ggml_are_same_shape(second->src[0], product.src[0])) {
+      ggml_are_same_shape(second->src[0], product.src[0]) && spares_weights(*glu, product) &&
+      spares_weights(*glu, *second)) {
     return {.product = glu->src[1],
             .result = glu,
             .nodes = 3,
@@ -96,7 +102,8 @@ Member member_of(const ggml_tensor& product, const Rest& rest, std::size_t next)
   const ggml_tensor* user = rest.only_user(product, next, routed ? GGML_OP_MUL : GGML_OP_ADD);
   if (!user || !is_dense(*user) || !ggml_are_same_shape(user, &product)) return {&product};
   const ggml_tensor& other = *user->src[user->src[0] == &product ? 1 : 0];
-  if (!is_dense(other) || !can_write(*user, other)) return {&product};
+  if (!is_dense(other) || !can_write(*user, other) || !spares_weights(*user, product))
+    return {&product};
   const bool every_row = ggml_nrows(&other) == ggml_nrows(user);
   if (routed && other.ne[0] == 1 && every_row)
     return {.product = &product, .result = user, .nodes = 2, .scales = &other};

@@ -125,6 +125,17 @@ TEST_P(Attending, GivesPortablesBitsWithAnyShapeAndOptions) {
   }
 }
 
+TEST_P(Attending, GivesPortablesBitsAtGreatDepths) {
+  if (GetParam() == "portable") GTEST_SKIP() << "it is the reference";
+  for (const auto& [depth, queries] : {std::pair{576, 1}, {576, 13}, {2048, 1}, {2048, 13}}) {
+    const Array q = random_array(queries, depth, 1);
+    const OwnedCache k(random_cache(40, depth, Format::f16, 2), 1, Format::f16);
+    const OwnedCache v(random_cache(40, depth, Format::f16, 3), 1, Format::f16);
+    EXPECT_TRUE(attend(runtime(), q, 1, k, v, {}).holds(attend(portable(), q, 1, k, v, {})))
+        << queries << " queries of depth " << depth;
+  }
+}
+
 /// A problem on either side of 4,096 keys, a few of which matter far more than the rest.
 struct LongProblem {
   explicit LongProblem(int seed)
