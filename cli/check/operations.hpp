@@ -1,5 +1,5 @@
-// The problems that `check` solves with attention and the operations along rows. docs/numerics.md
-// defines them.
+// The problems that `check` solves with attention and the operations along rows.
+// docs/numerics-layers.md defines them.
 #pragma once
 
 #include <cstdint>

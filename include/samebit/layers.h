@@ -1,7 +1,7 @@
 // The C interface of attention, and of the operations along rows. Include samebit/samebit.h.
 //
-// They run only on the CPU, and docs/numerics.md defines their bits. Every struct of options may be
-// null, for the defaults, and so may every pointer in one.
+// They run only on the CPU, and docs/numerics-layers.md defines their bits. Every struct of options
+// may be null, for the defaults, and so may every pointer in one.
 #ifndef SAMEBIT_LAYERS_H
 #define SAMEBIT_LAYERS_H
 

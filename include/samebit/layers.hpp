@@ -1,5 +1,5 @@
-// The arguments of attention, and of the operations along rows. docs/numerics.md defines their
-// bits.
+// The arguments of attention, and of the operations along rows. docs/numerics-layers.md defines
+// their bits.
 #pragma once
 
 #include <array>

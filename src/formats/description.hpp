@@ -48,6 +48,7 @@ struct Block {
 template <class Code>
 Block make_block(float scale, float offset, const Code& code) {
   Block block = {scale, offset};
+  // NOLINTNEXTLINE(bugprone-signed-char-misuse): a code may be a signed byte.
   for (int i = 0; i < kBlock; ++i) block.codes[i] = static_cast<std::int16_t>(code(i));
   return block;
 }

@@ -6,7 +6,7 @@
 
 namespace samebit::cpu {
 
-void run(const Context& context, const RowOperation& op);
+void run(const Context& context, const RowOperation& given);
 void run(const Context& context, const Quantize& op);
 
 }  // namespace samebit::cpu

@@ -95,6 +95,6 @@ Attention describe_attention(const ConstView& q, const CacheView& k, const Cache
 
 /// Refuses an entry of `key_rows` that is neither a row of the cache nor padding. The lists'
 /// addresses have been checked.
-void check_key_rows(const Attention& attention);
+void check_key_rows(const Attention& op);
 
 }  // namespace samebit

@@ -1,4 +1,5 @@
-// Attention as docs/numerics.md defines it, plainly written. Every other lane is tested against it.
+// Attention as docs/numerics-layers.md defines it, plainly written. Every other lane is tested
+// against it.
 #include "ops/attention/reference.hpp"
 
 #include <span>

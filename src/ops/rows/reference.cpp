@@ -1,5 +1,5 @@
-// The operations along rows as docs/numerics.md defines them, plainly written. Every other lane is
-// tested against it.
+// The operations along rows as docs/numerics-layers.md defines them, plainly written. Every other
+// lane is tested against it.
 #include "ops/rows/reference.hpp"
 
 #include "core/functions.hpp"

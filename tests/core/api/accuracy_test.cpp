@@ -1,5 +1,5 @@
-// The errors against f64 that docs/numerics.md promises. Every lane has the same bits, so one will
-// do.
+// The errors against f64 that docs/numerics-layers.md promises. Every lane has the same bits, so
+// one will do.
 #include <cmath>
 #include <numbers>
 
