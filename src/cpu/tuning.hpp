@@ -34,6 +34,8 @@ struct Tuning {
   Index band_rows = 96;
   /// The queries from which it widens 16-bit keys once, and not in each tile.
   Index widening_queries = 192;
+  /// The keys for each worker from which it reads heads together, if they share the cache's rows.
+  Index abreast_keys = 512;
 
   // For prefetching.
 

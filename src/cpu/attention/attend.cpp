@@ -1,5 +1,6 @@
 // Sharing attention among workers. Most bands are each one worker's. If that would leave workers
-// idle, the last few are shared by their keys, which exact sums allow.
+// idle, the last few are shared by their keys, which exact sums allow. So are bands that are
+// abreast.
 #include "cpu/attention/attend.hpp"
 
 #include <numeric>
@@ -25,7 +26,7 @@ void run_reference(const Context& context, const Attention& op, std::byte* scrat
   });
 }
 
-/// Bands from `first` on, which are fewer than the workers. Each is kept in one worker's scratch.
+/// Bands from `first` on: fewer than the workers, or those that are abreast.
 void share_bands(const Context& context, const Attention& op, const AttentionLayout& layout,
                  Index first, Index count, std::byte* scratch) {
   const auto own = [&](Index worker) { return scratch + worker * layout.bytes; };
@@ -37,14 +38,19 @@ void share_bands(const Context& context, const Attention& op, const AttentionLay
               [&](Index i, int) { new (own(i)) Band(context, op, layout, first + i, {}); });
 
   // Two tasks for each worker, or more, and the same number for each.
-  const Index cuts = 2 * context.workers / std::gcd<Index>(count, context.workers);
-  const auto for_each_part = [&](const auto& body) {
-    context.run(count * cuts, true, [&](Index task, int worker) {
-      Band& one = band(task / cuts);
-      const Index begin = share(one.pages(), cuts, task % cuts);
-      const Index end = share(one.pages(), cuts, task % cuts + 1);
-      if (begin < end) body(one, begin, end, own(worker));
-    });
+  const Index groups = count / layout.abreast;
+  const Index cuts = 2 * context.workers / std::gcd<Index>(groups, context.workers);
+  // Calls `body(band, its place in the group, first page, end)` on one cut of one group.
+  const auto for_each_stretch = [&](Index task, const auto& body) {
+    const Index leader = task / cuts * layout.abreast;
+    Index pages = 0;
+    for (Index i = 0; i < layout.abreast; ++i) pages = std::max(pages, band(leader + i).pages());
+    const Index end = share(pages, cuts, task % cuts + 1);
+    const Index step = layout.abreast > 1 ? 1 : pages;
+    for (Index page = share(pages, cuts, task % cuts); page < end; page += step) {
+      for (Index i = 0; i < layout.abreast; ++i)
+        body(band(leader + i), i, page, std::min({page + step, end, band(leader + i).pages()}));
+    }
   };
   const auto for_each_row = [&](double nanoseconds, const auto& body) {
     const Index rows = count * layout.rows;
@@ -53,12 +59,25 @@ void share_bands(const Context& context, const Attention& op, const AttentionLay
       if (i % layout.rows < one.rows()) body(one, i % layout.rows, own(worker));
     });
   };
-  for_each_part(
-      [](Band& one, Index begin, Index end, std::byte* room) { one.score(begin, end, room); });
+  context.run(groups * cuts, true, [&](Index task, int worker) {
+    for_each_stretch(task, [&](Band& one, Index, Index begin, Index end) {
+      one.score(begin, end, own(worker));
+    });
+  });
   for_each_row(static_cast<double>(op.keys) / 2,
                [](Band& one, Index row, std::byte* room) { one.weigh(row, room); });
-  for_each_part(
-      [](Band& one, Index begin, Index end, std::byte* room) { one.mix(begin, end, room, false); });
+  context.run(groups * cuts, true, [&](Index task, int worker) {
+    auto* const parts = reinterpret_cast<std::int32_t*>(own(worker) + layout.own_sums);
+    const Index each = layout.rows * layout.value_stride;
+    std::fill_n(parts, layout.abreast * each, 0);
+    for_each_stretch(task, [&](Band& one, Index i, Index begin, Index end) {
+      one.mix(begin, end, own(worker), parts + i * each);
+    });
+    for (Index turn = 0; turn < layout.abreast; ++turn) {
+      const Index i = (turn + share(layout.abreast, context.workers, worker)) % layout.abreast;
+      band(task / cuts * layout.abreast + i).add_part(parts + i * each);
+    }
+  });
   for_each_row(static_cast<double>(op.v.depth),
                [](Band& one, Index row, std::byte* room) { one.finish(row, room); });
 }
@@ -66,13 +85,23 @@ void share_bands(const Context& context, const Attention& op, const AttentionLay
 }  // namespace
 
 std::size_t scratch_size(const Context& context, const Attention& op) {
-  return context.workers * AttentionLayout(context, op).bytes + 63;
+  const AttentionLayout layout(context, op);
+  // Room for woven heads even where it goes unused, so that a smaller call never needs more.
+  return std::max(context.workers * layout.bytes,
+                  std::min(layout.woven * layout.bytes, context.workers * kWorkerBudget)) +
+         63;
 }
 
 void run(const Context& context, const Attention& op, std::byte* scratch) {
   const AttentionLayout layout(context, op);
   scratch += -reinterpret_cast<std::uintptr_t>(scratch) & 63;
   if (!context.lane.tiles) return run_reference(context, op, scratch, layout.bytes);
+
+  if (layout.abreast > 1) {
+    for (Index first = 0; first < layout.stacks; first += layout.abreast)
+      share_bands(context, op, layout, first, layout.abreast, scratch);
+    return;
+  }
 
   for (Index worker = 0; worker < context.workers; ++worker)
     new (scratch + worker * layout.bytes + layout.measured) Band::Measured;
@@ -91,7 +120,7 @@ void run(const Context& context, const Attention& op, std::byte* scratch) {
       Band& band = *new (own) Band(context, op, layout, number, measured);
       band.score(0, band.pages(), own);
       for (Index row = 0; row < band.rows(); ++row) band.weigh(row, own);
-      band.mix(0, band.pages(), own, true);
+      band.mix(0, band.pages(), own);
       for (Index row = 0; row < band.rows(); ++row) band.finish(row, own);
       measured = band.measured();
     }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 
 #include "cpu/attention/pages.hpp"
 
@@ -34,8 +35,10 @@ class Band {
   void score(Index first, Index end, std::byte* own);
   /// Turns a row's dot products into weights.
   void weigh(Index number, std::byte* own);
-  /// Adds up the weighted values of some pages. Unless `alone`, others may be adding too.
-  void mix(Index first, Index end, std::byte* own, bool alone);
+  /// Adds the weighted values of some pages to `part`, or if that is null to the band's own sums.
+  void mix(Index first, Index end, std::byte* own, std::int32_t* part = nullptr);
+  /// Adds a part to those, as others may be doing.
+  void add_part(const std::int32_t* part);
   void finish(Index number, std::byte* own) const;
 
  private:
@@ -85,6 +88,7 @@ class Band {
   Index page_count_ = 0;
   Index measured_ = 0;  ///< The first pages, whose sizes are known already.
   std::atomic<bool> has_bad_key_ = false;
+  std::mutex adding_;
 
   std::byte* inputs_;    ///< Each chunk of the queries, as tiles take it.
   std::int32_t* pages_;  ///< Their numbers in the sequence.

@@ -4,6 +4,16 @@
 #include "cpu/matmul/plan.hpp"
 
 namespace samebit::cpu {
+namespace {
+
+bool is_woven(const Cache& cache, int axis, Index heads) {
+  const Matrices& memory = cache.memory;
+  const Index bytes = cache.cols * memory.element;
+  return !memory.indirect && memory.first.col_stride == memory.element &&
+         memory.batch[axis] == bytes && memory.first.row_stride == heads * bytes;
+}
+
+}  // namespace
 
 AttentionLayout::AttentionLayout(const Context& context, const Attention& op) {
   for (int axis = 0; axis < 3 && !op.empty(); ++axis) {
@@ -13,6 +23,10 @@ AttentionLayout::AttentionLayout(const Context& context, const Attention& op) {
   stacks = items_in(op.batch) / heads;
   const Index height = std::max<Index>(1, op.queries * heads);
   const Index most_rows = std::min(height, kBandRows);
+  const int last = op.batch[2] > 1 ? 2 : op.batch[1] > 1 ? 1 : 0;
+  woven = op.batch[last] / (head_axis == last ? heads : 1);
+  if (op.empty() || !is_woven(op.k, last, woven) || !is_woven(op.v, last, woven)) woven = 1;
+  abreast = height <= context.tuning.swept_rows ? woven : 1;
   value_stride = round_up(op.v.depth, kBlock);
   mixed_pages = value_stride <= 512 ? kChunk / kPage : 1;
 
@@ -30,7 +44,7 @@ AttentionLayout::AttentionLayout(const Context& context, const Attention& op) {
   staged = take(std::max(4 * kChunk * std::min<Index>(value_stride, 512),
                          2 * kPage / kPanel * (kPieceBytes + 64)));
   parts = take(4 * std::max(most_rows * kPage, kTallest * value_stride));
-  own_sums = take(4 * most_rows * value_stride);
+  own_sums = take(4 * std::min(abreast * most_rows, kBandRows) * value_stride);
   scores = take(std::clamp(kWorkerBudget - bytes, 4 * all_keys, 4 * all_keys * most_rows));
 
   // A window leaves a band only some of the keys, so more rows of those may fit.
@@ -44,6 +58,11 @@ AttentionLayout::AttentionLayout(const Context& context, const Attention& op) {
   rows = std::min(rows, std::max(kFewestShared, round_up(ceil_div(height, wanted), kFewestShared)));
   if (rows < height && rows > kRowUnit) rows -= rows % kRowUnit;
   bands = ceil_div(height, rows);
+  if (bands > 1 || abreast * most_rows > kBandRows ||
+      abreast * bytes > context.workers * kWorkerBudget ||
+      std::min(op.keys, op.window) <
+          context.tuning.abreast_keys * std::min<Index>(context.workers, woven))
+    abreast = 1;
 }
 
 }  // namespace samebit::cpu

@@ -23,13 +23,18 @@ struct AttentionLayout {
   /// Each stack is cut into bands of up to `rows`.
   Index rows;
   Index bands;
+  /// The heads that lie side by side in each row of the cache, as llama.cpp has them. Otherwise 1.
+  Index woven;
+  /// The bands that go through the cache together, a page at a time: `woven`, or 1. Few queries
+  /// wait for memory, which is slow to give a small part of each row.
+  Index abreast;
 
   Index score_stride;  ///< Floats from one row's scores to the next's.
   Index value_stride;  ///< The values' depth, padded to whole blocks.
   Index mixed_pages;   ///< The most pages whose values are staged together.
 
-  // Each worker has this many bytes of scratch. They start with a Band, and then come these
-  // offsets.
+  // Each worker, and each band that is abreast, has this many bytes of scratch. They start with a
+  // Band, and then come these offsets.
   Index bytes;
   Index measured, inputs, pages, sizes, sums, scores;  // Of the band that is kept there.
   Index gathered, staged, parts, own_sums;             // For whichever band the worker is helping.

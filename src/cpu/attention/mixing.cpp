@@ -16,11 +16,9 @@ alignas(64) constexpr auto kStarts = [] {
 
 }  // namespace
 
-void Band::mix(Index first, Index end, std::byte* own, bool alone) {
+void Band::mix(Index first, Index end, std::byte* own, std::int32_t* part) {
   const Tiles& tiles = *lane_.tiles;
-  std::int32_t* const to = alone ? sums_ : at<std::int32_t>(own, layout_.own_sums);
-  const Index count = row_count_ * layout_.value_stride;
-  if (!alone) std::fill_n(to, count, 0);
+  std::int32_t* const to = part ? part : sums_;
   const bool few = row_count_ <= tuning_.swept_rows;
   const bool in_place = few && op_.v.depth % (op_.v.blocks ? kBlock : kPanel) == 0 &&
                         keys_.v.col_stride == op_.v.memory.element && !has_bad_key_;
@@ -31,7 +29,7 @@ void Band::mix(Index first, Index end, std::byte* own, bool alone) {
     if (in_place && op_.v.depth % kBlock == 0) {
       // Few rows would leave memory idle, so they fetch the next stack's keys, and not their own.
       Ahead ahead = ahead_of(page, 0, kPage);
-      ahead.keys = alone ? next_keys_ : LaterRows();
+      ahead.keys = part ? LaterRows() : next_keys_;
       ahead.keys.first += pages_[page] * kPage * ahead.keys.stride;
       mix_page(page, to, ahead, own);
       continue;
@@ -62,8 +60,13 @@ void Band::mix(Index first, Index end, std::byte* own, bool alone) {
     mix_strips(*tiles.formats[static_cast<int>(DType::f32)].direct, tile, page * kPage,
                stop * kPage, to, lookahead, own);
   }
-  for (Index i = 0; !alone && i < count; ++i)
-    __atomic_fetch_add(sums_ + i, to[i], __ATOMIC_RELAXED);
+}
+
+void Band::add_part(const std::int32_t* part) {
+  // Atomic additions would pass each line between the cores many times.
+  const std::lock_guard lock(adding_);
+  auto* const sums = reinterpret_cast<std::uint32_t*>(sums_);
+  std::transform(sums, sums + row_count_ * layout_.value_stride, part, sums, std::plus());
 }
 
 void Band::mix_page(Index page, std::int32_t* to, Ahead ahead, std::byte* own) {

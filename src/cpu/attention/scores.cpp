@@ -7,8 +7,16 @@ namespace samebit::cpu {
 Ahead Band::ahead_of(Index page, Index first, Index count) const {
   // Listed rows are fetched as they are gathered.
   if (keys_.list.data) return {};
-  const Index row = pages_[page] * kPage + tuning_.prefetched_keys + first;
-  return {later_rows(op_.k, keys_.k, row), later_rows(op_.v, keys_.v, row), count};
+  const Index row = pages_[page] * kPage + tuning_.prefetched_keys;
+  const auto later = [&](const Cache& cache, const Matrix& matrix) {
+    if (layout_.abreast == 1) return later_rows(cache, matrix, row + first);
+    // The heads fetch a page in the order of its bytes, each an equal stretch of it.
+    LaterRows rows = later_rows(cache, matrix, row);
+    rows.first += (stack_ % layout_.abreast * (kPage - 1) + first) * rows.bytes;
+    rows.stride = rows.bytes;
+    return rows;
+  };
+  return {later(op_.k, keys_.k), later(op_.v, keys_.v), count};
 }
 
 void Band::score(Index first, Index end, std::byte* own) {

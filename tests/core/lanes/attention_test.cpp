@@ -125,6 +125,41 @@ TEST_P(Attending, GivesPortablesBitsWithAnyShapeAndOptions) {
   }
 }
 
+TEST_P(Attending, GivesPortablesBitsWhenHeadsShareTheCachesRows) {
+  if (GetParam() == "portable") GTEST_SKIP() << "it is the reference";
+  for (int seed = 0; seed < 15; ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    const Index cache_heads = random.between(2, 5);
+    const Index heads = cache_heads * random.between(1, 4);
+    const Index queries = random.between(1, 2);
+    const Index rows = random.between(1, 270);
+    const Format format = kCacheFormats[seed % kCacheFormats.size()];
+    const auto woven_cache = [&] {
+      const Index depth = 32 * random.between(1, 2);
+      OwnedCache cache(random_cache(cache_heads * rows, depth, format, random.next()), cache_heads,
+                       format);
+      std::visit(
+          [&](auto& view) {
+            view = view.batched({}, {cache_heads, view.row_stride});
+            view.row_stride *= cache_heads;
+          },
+          cache.view);
+      return cache;
+    };
+    const OwnedCache k = woven_cache();
+    const OwnedCache v = woven_cache();
+    const Array q = random_array(heads * queries, k.floats.cols, random.next());
+    const AnyOptions options(random, heads, queries, rows);
+    const Array expected = attend(portable(), q, heads, k, v, options);
+    for (const Runtime& rt : runtimes()) {
+      detail::Access::state(rt).tuning.abreast_keys = 0;
+      ASSERT_TRUE(attend(rt, q, heads, k, v, options).holds(expected))
+          << rt.threads() << " threads";
+    }
+  }
+}
+
 TEST_P(Attending, GivesPortablesBitsAtGreatDepths) {
   if (GetParam() == "portable") GTEST_SKIP() << "it is the reference";
   for (const auto& [depth, queries] : {std::pair{576, 1}, {576, 13}, {2048, 1}, {2048, 13}}) {
