@@ -26,6 +26,9 @@ inline constexpr BatchIndex kNoBatch = {1, 1, 1};
 
 inline Index items_in(const BatchIndex& batch) { return batch[0] * batch[1] * batch[2]; }
 
+/// The fastest axis that has more than one place, or 0.
+inline int last_axis(const BatchIndex& batch) { return batch[2] > 1 ? 2 : batch[1] > 1 ? 1 : 0; }
+
 /// The `number`th place in a batch. The last axis runs fastest.
 inline BatchIndex item_in(const BatchIndex& batch, Index number) {
   if (number < batch[2]) return {0, 0, number};

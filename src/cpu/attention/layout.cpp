@@ -23,7 +23,7 @@ AttentionLayout::AttentionLayout(const Context& context, const Attention& op) {
   stacks = items_in(op.batch) / heads;
   const Index height = std::max<Index>(1, op.queries * heads);
   const Index most_rows = std::min(height, kBandRows);
-  const int last = op.batch[2] > 1 ? 2 : op.batch[1] > 1 ? 1 : 0;
+  const int last = last_axis(op.batch);
   woven = op.batch[last] / (head_axis == last ? heads : 1);
   if (op.empty() || !is_woven(op.k, last, woven) || !is_woven(op.v, last, woven)) woven = 1;
   abreast = height <= context.tuning.swept_rows ? woven : 1;

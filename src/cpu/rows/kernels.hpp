@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/functions.hpp"
+#include "cpu/rows/abreast.hpp"
 #include "cpu/rows/stretch.hpp"
 #include "cpu/rows/table.hpp"
 #include "ops/rows/rows.hpp"
@@ -152,11 +153,36 @@ struct AlongRows {
     return V::template load<F>(each);
   }
 
+  /// The steps of Activations' silu, on several vectors at once. Returns how many floats it took.
+  static Index silu_abreast(const float* x, const float* gate, float* y, Index n) {
+    constexpr int kCount = 2 * kTogether;
+    using Wide = Abreast<V, kCount>;
+    // With limits that it knows, g++ compares and blends, where min and max would do.
+    const F most = V::in_order(V::splat(80));
+    const F least = V::in_order(V::splat(-80));
+    Index first = 0;
+    for (; first + kCount * kWidth <= n; first += kCount * kWidth) {
+      const auto at = [&](int i) { return Stretch<V, true>{first + i * kWidth, kWidth}; };
+      const auto powers = Activations<Wide>::exp(Wide::F::of([&](int i) SAMEBIT_INLINE_LAMBDA {
+        const F v = at(i).load(x);
+        return -V::max(v < most ? v : most, least);
+      }));
+      SAMEBIT_UNROLL
+      for (int i = 0; i < kCount; ++i) {
+        const F v = at(i).load(x);
+        const F value = v < least ? F{} : v / (powers.at[i] + 1.0F);
+        at(i).store(y, V::one_nan(gate ? value * at(i).load(gate) : value));
+      }
+    }
+    return first;
+  }
+
   [[gnu::noinline]] static void map_whole(Function function, const float* x, const float* exponent,
                                           const float* gate, float* y, Index n) {
     using Math = Functions<V>;
+    const Index done = function == Function::silu ? silu_abreast(x, gate, y, n) : 0;
     const auto loop = [&](const auto& apply) SAMEBIT_INLINE_LAMBDA {
-      for (Index first = 0; first < n; first += kMapped) {
+      for (Index first = done; first < n; first += kMapped) {
         F values[kTogether];
         SAMEBIT_UNROLL
         for (int i = 0; i < kTogether; ++i)

@@ -30,6 +30,12 @@ class Rows {
     extra_ = op_.extra.at(item);
   }
 
+  /// To the next matrix along an axis. Neither `x` nor `y` may be a list of pointers.
+  void step_along(int axis) {
+    x_.data += op_.x.batch[axis];
+    y_.data += op_.y.batch[axis];
+  }
+
   /// Only an elementwise operation may take a part of a row, and then one span at most.
   void compute(Index row, Index first, Index count) {
     row_ = row;
@@ -200,10 +206,16 @@ void rotate_rows(const Lane& lane, const RowOperation& op, Index first, Index en
   const Index items = items_in(op.batch);
   Index row = first / items;
   BatchIndex item = item_in(op.batch, first % items);
+  const int last = last_axis(op.batch);
+  const bool steps = op.positions.batch[last] == 0 && !op.x.indirect && !op.y.indirect;
   for (Index i = first; i < end; ++i) {
     angles.turn_to(read<Index>(address(op.positions.at(item), 0, row)));
     rows.go_to(item);
     rows.rotate(row, angles.cos.data(), angles.sin.data());
+    for (; steps && i + 1 < end && item[last] + 1 < op.batch[last]; ++i, ++item[last]) {
+      rows.step_along(last);
+      rows.rotate(row, angles.cos.data(), angles.sin.data());
+    }
     int axis = 2;
     for (; axis >= 0 && ++item[axis] == op.batch[axis]; --axis) item[axis] = 0;
     row += axis < 0;
