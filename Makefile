@@ -285,10 +285,10 @@ test-wheel:
 build: configure
 	cmake --build --preset release
 
-# It forgets the ggml plug-in's llama.cpp, which may have been deleted.
+# It forgets the benchmark's peers and the ggml plug-in's llama.cpp, which may have been deleted.
 configure:
 	scripts/install-packages build
-	cmake --preset release --log-level=WARNING -USAMEBIT_GGML_BUILD
+	cmake --preset release --log-level=WARNING -USAMEBIT_GGML_BUILD -USAMEBIT_BUILD_PEERS
 
 $(VENV)/ready: requirements-dev.txt
 	scripts/install-packages python

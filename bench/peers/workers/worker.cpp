@@ -176,7 +176,7 @@ int main(int argc, char** argv) try {
   std::cout.precision(12);
   for (std::string command; std::cin >> command;) {
     worker.answer(command);
-    std::cout << std::endl;
+    std::cout << '\n' << std::flush;
   }
 } catch (const std::exception& error) {
   std::cerr << argv[0] << ": " << error.what() << '\n';
