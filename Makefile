@@ -123,6 +123,8 @@ bench-peers: configure $(VENV)/ready
 LLAMA := build/llama
 LLAMA_MODELS := $(foreach m,model random-1b,$(foreach w,q4_0 q4_k_m q8_0,$(LLAMA)/$m-$w.gguf)) \
   $(LLAMA)/random-experts-q4_0.gguf
+# These types need rows that are a multiple of 256 long, which GPT-2 has, and most need an importance matrix.
+SMALL_TYPES := $(foreach w,q2_k q3_k_m iq3_xxs iq2_m iq1_m,$(LLAMA)/gpt2-$w.gguf)
 
 # ggml alone, unoptimized, and the plug-in.
 .PHONY: test-ggml test-ggml-sanitize configure-ggml llama llama-programs bench-llama
@@ -159,7 +161,7 @@ llama-tests: llama-programs $(filter $(LLAMA)/model-%,$(LLAMA_MODELS))
 	cmake --build --preset release --target llama_logits samebit_cli
 
 # These three take too long for CI.
-test-llama: llama-tests
+test-llama: llama-tests $(SMALL_TYPES)
 	$(VENV)/bin/pytest -q tests/llama/test_models.py tests/llama/test_server.py
 	tests/ggml/backend-ops $(LLAMA)/bin/test-backend-ops $(LLAMA)/bin/libggml-samebit.so all
 
@@ -185,24 +187,34 @@ bench-llama: llama
 llama-programs: configure $(VENV)/ready
 	scripts/fetch-llama
 	cmake -S cmake/llama -B $(LLAMA) -G Ninja --log-level=ERROR -DCMAKE_BUILD_TYPE=Release
-	cmake --build $(LLAMA) --target llama-bench llama-perplexity llama-quantize llama-server llama-cli
+	cmake --build $(LLAMA) --target llama-bench llama-perplexity llama-quantize llama-imatrix \
+	  llama-server llama-cli
 	cmake --preset release --log-level=WARNING -DSAMEBIT_GGML_BUILD=$(CURDIR)/$(LLAMA)
 	cmake --build --preset release --target samebit_ggml
 	cp build/release/lib/libggml-samebit.so $(LLAMA)/bin
 
 $(LLAMA)/model-f16.gguf: | llama-programs $(TORCH_VENV)/ready
-	bench/llama/real-model $@.part && mv $@.part $@
+	bench/llama/real-model HuggingFaceTB/SmolLM2-135M-Instruct $@.part && mv $@.part $@
+$(LLAMA)/gpt2-f16.gguf: | llama-programs $(TORCH_VENV)/ready
+	bench/llama/real-model openai-community/gpt2 $@.part && mv $@.part $@
+$(LLAMA)/gpt2.imatrix: $(LLAMA)/gpt2-f16.gguf
+	$(LLAMA)/bin/llama-imatrix -m $< -f build/llama-source/docs/build.md --chunks 8 -o $@.gguf \
+	  > $(LLAMA)/imatrix.log 2>&1 && mv $@.gguf $@
 
-RANDOM = $(VENV)/bin/python bench/llama/random_model.py $1 \
-  build/llama-source/models/ggml-vocab-$2.gguf $@.part && mv $@.part $@
+RANDOM = $(VENV)/bin/python bench/llama/random_model.py $1 $2 \
+  build/llama-source/models/ggml-vocab-$3.gguf $@.part && mv $@.part $@
 $(LLAMA)/random-1b-f16.gguf: | llama-programs
-	$(call RANDOM,1b,llama-bpe)
+	$(call RANDOM,1b,f16,llama-bpe)
 $(LLAMA)/random-experts-f16.gguf: | llama-programs
-	$(call RANDOM,experts,llama-spm)
+	$(call RANDOM,experts,f16,llama-spm)
+$(LLAMA)/random-8b-%.gguf: | llama-programs
+	$(call RANDOM,8b,$*,llama-spm)
 
-QUANTIZE = $(LLAMA)/bin/llama-quantize $< $@.part $* > $(LLAMA)/quantize.log 2>&1 && mv $@.part $@
+QUANTIZE = $(LLAMA)/bin/llama-quantize $1 $< $@.part $* > $(LLAMA)/quantize.log 2>&1 && mv $@.part $@
 $(LLAMA)/model-%.gguf: $(LLAMA)/model-f16.gguf | llama-programs
 	$(QUANTIZE)
+$(LLAMA)/gpt2-%.gguf: $(LLAMA)/gpt2-f16.gguf $(LLAMA)/gpt2.imatrix
+	$(call QUANTIZE,--imatrix $(LLAMA)/gpt2.imatrix)
 $(LLAMA)/random-1b-%.gguf: $(LLAMA)/random-1b-f16.gguf | llama-programs
 	$(QUANTIZE)
 $(LLAMA)/random-experts-%.gguf: $(LLAMA)/random-experts-f16.gguf | llama-programs
@@ -290,10 +302,14 @@ configure:
 	scripts/install-packages build
 	cmake --preset release --log-level=WARNING -USAMEBIT_GGML_BUILD -USAMEBIT_BUILD_PEERS
 
-$(VENV)/ready: requirements-dev.txt
+# The pinned llama.cpp's gguf package has weight types that the released one lacks.
+$(VENV)/ready: requirements-dev.txt scripts/fetch-llama
 	scripts/install-packages python
 	python3 -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r requirements-dev.txt
+	scripts/fetch-llama
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --no-deps --force-reinstall \
+	  build/llama-source/gguf-py
 	touch $@
 
 $(VENV)/mlx-ready: requirements-mlx.txt $(VENV)/ready

@@ -139,9 +139,9 @@ void add_lanes() {
     for (const Format format : formats()) {
       const auto number = static_cast<int>(format);
       add_family(lane, format, Kind::direct, lane->tiles->formats[number].direct);
-      if (format_info(format).dtype) {  // Their expanded family is f32's.
+      if (format_info(format).dtype) {  // The expanded family of floats is f32's.
         add_family(lane, format, Kind::transposing, lane->tiles->transposing[number]);
-      } else {
+      } else if (format_info(format).arithmetic != Arithmetic::floats) {
         add_family(lane, format, Kind::expanded, lane->tiles->formats[number].expanded);
       }
     }

@@ -63,7 +63,7 @@ if(TARGET samebit_cli)
   install(TARGETS samebit_cli)
   samebit_set_rpath(samebit_cli ${CMAKE_INSTALL_FULL_BINDIR})
 endif()
-install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/samebit)
+install(FILES LICENSE LICENSE.ggml DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/samebit)
 # Its inline functions are in the library.
 if(TARGET samebit_metal)
   get_property(metal_cpp GLOBAL PROPERTY SAMEBIT_METAL_CPP_FOLDER)

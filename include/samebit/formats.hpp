@@ -23,6 +23,8 @@ enum class ScaleType {
   f32 = 0,
   f16 = 1,
   exponent = 2,  ///< One byte, which stands for a power of two.
+  e4m3 = 3,  ///< One byte, with four bits of exponent and three of fraction. It is always finite.
+  scattered_f16 = 4,  ///< Its nibbles, lowest first, are the top ones of four 16-bit fields.
 };
 
 /// A float that is stored among the codes.
@@ -35,7 +37,7 @@ struct FormatInfo {
   Format format;
   std::string_view name;
   Arithmetic arithmetic;
-  /// The type of the weights, if they are plain elements.
+  /// The type of the weights, if they are elements that a view can have.
   std::optional<DType> dtype;
   /// The weights in one stored block, or 0 if a whole row is one.
   int block_weights;

@@ -13,7 +13,7 @@ namespace samebit {
 /// The element type of a view.
 enum class DType { f32 = 0, f16 = 1, bf16 = 2 };
 
-/// How weights are stored. All but the first four are GGUF's block formats.
+/// How weights are stored. All but `i8` are GGUF's types of the same names.
 enum class Format {
   f32 = 0,
   f16 = 1,
@@ -31,6 +31,20 @@ enum class Format {
   iq4_xs = 13,
   mxfp4 = 14,
   q3_k = 15,
+  q2_k = 16,
+  iq3_s = 17,
+  iq3_xxs = 18,
+  iq2_xxs = 19,
+  iq2_xs = 20,
+  iq2_s = 21,
+  iq1_s = 22,
+  iq1_m = 23,
+  tq1_0 = 24,
+  tq2_0 = 25,
+  q1_0 = 26,
+  q2_0 = 27,
+  nvfp4 = 28,
+  f8_e4m3 = 29,
 };
 
 enum class Activation { none = 0, relu = 1, gelu = 2, gelu_tanh = 3, silu = 4 };

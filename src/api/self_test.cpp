@@ -50,6 +50,8 @@ std::vector<Case> cases() {
       {offset, kMany, Activation::none},
       {multipliers, kMany, Activation::gelu_tanh},
       {multipliers, kMany, Activation::none, 1},
+      {first_format_with(Scaling::minimums, kChunk), kMany, Activation::none},
+      {first_format_with(Scaling::halves, 2 * kBlock), kMany, Activation::none},
       {offset, 1, Activation::silu},
       {Format::q8_0, 3, Activation::none, gpu::kNoTile},
       // They have other code again for fast math, in each type and form.
@@ -58,7 +60,7 @@ std::vector<Case> cases() {
       {Format::bf16, kMany, Activation::none, 1, Factor::packed, Math::fast}};
   // One row of one chunk reaches all of a format's decoder.
   for (const Format format : formats()) {
-    if (format_info(format).arithmetic != Arithmetic::blocks) continue;
+    if (format_info(format).dtype) continue;
     const auto has_it = [&](const Case& one) { return one.format == format && one.m < kMany; };
     if (std::ranges::any_of(all, has_it)) continue;
     all.push_back({.format = format, .m = 1, .activation = Activation::none, .k = kChunk});

@@ -133,10 +133,13 @@ void check_scales(const Blocks& blocks) {
   const FormatRow& format = format_row(blocks.format);
   const Index step = format.block_weights > 0 ? format.geometry.bytes : stride;
   for (const auto& [type, offset] : format.scales) {
-    if (type == ScaleType::exponent) continue;
+    if (type == ScaleType::exponent || type == ScaleType::e4m3) continue;
     for (Index at = offset; at < std::ssize(blocks.bytes); at += step) {
       const std::byte* field = &blocks.bytes[at];
-      if (std::isfinite(type == ScaleType::f16 ? f16_at(field) : read<float>(field))) continue;
+      const float scale = type == ScaleType::f32   ? read<float>(field)
+                          : type == ScaleType::f16 ? f16_at(field)
+                                                   : scattered_f16_at(field);
+      if (std::isfinite(scale)) continue;
       refuse("row ", at / stride, " of the ", format.name,
              " blocks has a scale that is not finite: they are damaged, of another format, or "
              "from a big-endian file");

@@ -6,15 +6,18 @@
 //
 //   SAMEBIT_FN        starts every function
 //   SAMEBIT_CONSTANT  starts a constant outside a function
+//   SAMEBIT_TABLE     starts a constant array that kernels index
 //   SAMEBIT_THREAD    qualifies what a pointer or reference leads to: a thread's own variable,
 //   SAMEBIT_GROUP     its group's shared memory,
-//   SAMEBIT_ARGUMENT  or the kernel's arguments
+//   SAMEBIT_ARGUMENT  or the kernel's arguments, or a table
+//   SAMEBIT_HOST      is defined unless a GPU's compiler is reading
 #pragma once
 
 #ifdef __METAL_VERSION__
 
 #define SAMEBIT_FN inline __attribute__((always_inline))
 #define SAMEBIT_CONSTANT constant constexpr
+#define SAMEBIT_TABLE constant constexpr
 #define SAMEBIT_THREAD thread
 #define SAMEBIT_GROUP threadgroup
 #define SAMEBIT_ARGUMENT constant
@@ -35,8 +38,11 @@ SAMEBIT_CONSTANT int kBlock = 32;
 
 #ifdef __CUDACC__
 #define SAMEBIT_FN __device__ __forceinline__
+#define SAMEBIT_TABLE __device__ constexpr
 #else
 #define SAMEBIT_FN [[gnu::always_inline]] inline
+#define SAMEBIT_TABLE inline constexpr
+#define SAMEBIT_HOST
 #endif
 #define SAMEBIT_CONSTANT inline constexpr
 #define SAMEBIT_THREAD

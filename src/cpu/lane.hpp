@@ -9,9 +9,9 @@
 
 namespace samebit::cpu {
 
-/// Bytes for one chunk of one prepared input row, whether widened or rounded. The cache line
-/// beyond 1 KiB keeps the rows of a tile in different cache sets.
-inline constexpr int kInputBytes = 1088;
+/// Bytes for one chunk of one prepared input row, whether widened or rounded. An odd number of
+/// cache lines keeps the rows of a tile in different cache sets.
+inline constexpr int kInputBytes = 19 * 64;
 
 /// Bytes for one chunk of one panel as f32, which is the most that it takes in any form.
 inline constexpr int kPieceBytes = kChunk * kPanel * 4;

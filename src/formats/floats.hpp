@@ -10,8 +10,8 @@ template <DType Type, int GgufType, uint32_t Crc>
 struct Elements {
   using Record = RecordOf<1, Type == DType::f32 ? 1 : 0, Type == DType::f32 ? 0 : 2>;
 
-#ifndef __METAL_VERSION__
-  static constexpr DType kDType = Type;
+#ifdef SAMEBIT_HOST
+  static constexpr DType kElement = Type;
   static constexpr Description kDescription = {kDTypeNames[static_cast<int>(Type)], GgufType, Crc};
 #endif
 };

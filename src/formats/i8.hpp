@@ -15,7 +15,7 @@ struct I8 {
     return r.word(t);
   }
 
-#ifndef __METAL_VERSION__
+#ifdef SAMEBIT_HOST
   static constexpr Description kDescription = {
       .name = "i8", .gguf_type = std::nullopt, .check_crc = 0xcf0762ff};
   static constexpr auto kScales = std::array{ScaleField{ScaleType::f32, 0}};

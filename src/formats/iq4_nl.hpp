@@ -22,7 +22,7 @@ struct Iq4Nl {
     return r.short_f16();
   }
 
-#ifndef __METAL_VERSION__
+#ifdef SAMEBIT_HOST
   static constexpr Description kDescription = {
       .name = "iq4_nl", .gguf_type = 20, .check_crc = 0x7bf509d4};
   static constexpr auto kScales = kF16At<0>;

@@ -20,7 +20,7 @@ struct Iq4Xs {
     return r.f16_in(r.word(0), 0) * r.to_float(biased - 32);
   }
 
-#ifndef __METAL_VERSION__
+#ifdef SAMEBIT_HOST
   static constexpr Description kDescription = {.name = "iq4_xs",
                                                .gguf_type = 23,
                                                .check_crc = 0x9cf59cb3,

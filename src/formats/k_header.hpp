@@ -24,7 +24,7 @@ struct KHeader {
     return r.to_float(r.byte_in(r.j < 4 ? first & 0x3F3F3F3FU : last, r.j & 3));
   }
 
-#ifndef __METAL_VERSION__
+#ifdef SAMEBIT_HOST
   /// Block `j` of the record, whose code `i` is `code(i)`.
   template <class Code>
   static Block block(const std::byte* record, int j, const Code& code) {

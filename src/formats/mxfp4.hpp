@@ -23,7 +23,7 @@ struct Mxfp4 {
     return r.from_bits(e >> 1 == 0U ? (e + 1) << 21 : (e - 1) << 23);
   }
 
-#ifndef __METAL_VERSION__
+#ifdef SAMEBIT_HOST
   static constexpr Description kDescription = {
       .name = "mxfp4", .gguf_type = 39, .check_crc = 0xde762a15};
   static constexpr auto kScales = std::array{ScaleField{ScaleType::exponent, 0}};

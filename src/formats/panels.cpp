@@ -1,5 +1,6 @@
 #include "formats/panels.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "core/sizes.hpp"
@@ -93,13 +94,20 @@ void read_values(const WeightMatrix& weights, Index row, Index k, int depth, flo
     for (int i = 0; i < depth; ++i) values[i] = load(elements, 0, i);
     return;
   }
+  if (format.arithmetic == Arithmetic::floats) {
+    std::transform(stored.data(), stored.data() + depth, values, F8E4m3::decode);
+    return;
+  }
   for (int first = 0; first < depth; first += kBlock) {
-    const Block block = format.block(stored.data(), first / kBlock);
-    const float scale = format.geometry.prefix > 0 ? row_scale(weights, row) : block.scale;
+    Block block = format.block(stored.data(), first / kBlock);
+    if (format.geometry.prefix > 0) block.scales.fill(row_scale(weights, row));
     // Adding -0 changes nothing, where adding +0 would change a -0.
-    const float offset = format.scaling == Scaling::offset ? block.offset : -0.0F;
-    for (int i = 0; i < kBlock; ++i)
-      values[first + i] = scale * static_cast<float>(block.codes[i]) + offset;
+    const float offset = format.has_offset() ? block.offset : -0.0F;
+    for (int side = 0; side < 2; ++side) {
+      const float added = offset * static_cast<float>(block.minimums[side]);
+      for (int i = side * kHalfBlock; i < (side + 1) * kHalfBlock; ++i)
+        values[first + i] = block.scales[side] * static_cast<float>(block.codes[i]) + added;
+    }
   }
 }
 

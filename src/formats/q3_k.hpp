@@ -9,14 +9,12 @@ namespace samebit {
 
 struct Q3K {
   using Record = RecordOf<256, 27, 0, 2>;
-  using Codes = CodeClass<63, 32, Scaling::multipliers>;
+  using Codes = CodeClass<7, 4, Scaling::multipliers>;
 
-  /// The stored zero point is 4, and adding 28 makes it the class's.
   template <class R>
   SAMEBIT_FN static auto codes(R r, int t) {
-    const auto low = r.word(8 + 8 * (r.j >> 2) + t) >> 2 * (r.j & 3);
-    const auto high = r.word(t) >> r.j << 2;
-    return ((low & 0x03030303U) | (high & 0x04040404U)) + 0x1C1C1C1CU;
+    const auto high = r.j < 2 ? r.word(t) << (2 - r.j) : r.word(t) >> (r.j - 2);
+    return two_bit_codes(r, 8, t) | (high & 0x04040404U);
   }
   template <class R>
   SAMEBIT_FN static auto scale(R r) {
@@ -30,7 +28,7 @@ struct Q3K {
     return r.multiplier_in(((low | high) + 0x60606060U) ^ 0x80808080U, 2 * (r.j & 1) + side);
   }
 
-#ifndef __METAL_VERSION__
+#ifdef SAMEBIT_HOST
   static constexpr Description kDescription = {
       .name = "q3_k", .gguf_type = 11, .check_crc = 0xd8b31e18, .scales_first = true};
   static constexpr auto kScales = kF16At<108>;
@@ -40,7 +38,7 @@ struct Q3K {
       const int half = 2 * j + i / 16;
       const int multiplier = bits_at(record + 96 + half % 8, 4, half / 8) +
                              16 * bits_at(record + 104 + half % 4, 2, half / 4) - 32;
-      const int low = bits_at(record + 32 + 32 * (j / 4) + i, 2, j % 4);
+      const int low = two_bit_code_at(record + 32, j, i);
       return multiplier * (low + 4 * bits_at(record + i, 1, j) - 4);
     });
   }

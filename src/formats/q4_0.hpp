@@ -20,7 +20,7 @@ struct Q4_0 {
     return r.short_f16();
   }
 
-#ifndef __METAL_VERSION__
+#ifdef SAMEBIT_HOST
   static constexpr Description kDescription = {
       .name = "q4_0", .gguf_type = 2, .check_crc = 0x99b66bbb, .largest_code = 8};
   static constexpr auto kScales = kF16At<0>;

@@ -23,7 +23,7 @@ struct Q4_1 {
     return r.f16_in(r.word(0), 1);
   }
 
-#ifndef __METAL_VERSION__
+#ifdef SAMEBIT_HOST
   static constexpr Description kDescription = {
       .name = "q4_1", .gguf_type = 3, .check_crc = 0x0b5c02de};
   static constexpr auto kScales = kF16At<0, 2>;

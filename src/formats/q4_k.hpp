@@ -22,7 +22,7 @@ struct Q4K {
     return KHeader::offset(r);
   }
 
-#ifndef __METAL_VERSION__
+#ifdef SAMEBIT_HOST
   static constexpr Description kDescription = {
       .name = "q4_k", .gguf_type = 12, .check_crc = 0xd79ede4c, .scales_first = true};
   static constexpr auto kScales = kF16At<0, 2>;

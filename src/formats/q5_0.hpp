@@ -19,7 +19,7 @@ struct Q5_0 {
     return r.short_f16();
   }
 
-#ifndef __METAL_VERSION__
+#ifdef SAMEBIT_HOST
   static constexpr Description kDescription = {
       .name = "q5_0", .gguf_type = 6, .check_crc = 0x98088e12};
   static constexpr auto kScales = kF16At<0>;

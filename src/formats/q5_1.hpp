@@ -23,7 +23,7 @@ struct Q5_1 {
     return r.f16_in(r.word(0), 1);
   }
 
-#ifndef __METAL_VERSION__
+#ifdef SAMEBIT_HOST
   static constexpr Description kDescription = {
       .name = "q5_1", .gguf_type = 7, .check_crc = 0x4f2c24e9};
   static constexpr auto kScales = kF16At<0, 2>;

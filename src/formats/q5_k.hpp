@@ -23,7 +23,7 @@ struct Q5K {
     return KHeader::offset(r);
   }
 
-#ifndef __METAL_VERSION__
+#ifdef SAMEBIT_HOST
   static constexpr Description kDescription = {
       .name = "q5_k", .gguf_type = 13, .check_crc = 0x2ad566a4, .scales_first = true};
   static constexpr auto kScales = kF16At<0, 2>;

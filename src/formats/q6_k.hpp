@@ -25,7 +25,7 @@ struct Q6K {
     return r.multiplier_in(r.word(48 + (r.j >> 1)), 2 * (r.j & 1) + side);
   }
 
-#ifndef __METAL_VERSION__
+#ifdef SAMEBIT_HOST
   static constexpr Description kDescription = {
       .name = "q6_k", .gguf_type = 14, .check_crc = 0x835d463a, .out_of_order = true};
   static constexpr auto kScales = kF16At<208>;

@@ -20,7 +20,7 @@ struct Q8_0 {
     return r.short_f16();
   }
 
-#ifndef __METAL_VERSION__
+#ifdef SAMEBIT_HOST
   static constexpr Description kDescription = {
       .name = "q8_0", .gguf_type = 8, .check_crc = 0xd81e54f7, .largest_code = 127};
   static constexpr auto kScales = kF16At<0>;

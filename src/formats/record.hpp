@@ -3,19 +3,29 @@
 // A quantized format is a struct with a Record, its Codes, and a word decoder. That is some
 // functions of a reader `r`, which stands at block `r.j` of one record:
 //   codes(r, t)           weights 4t to 4t + 3 of the block, one in each byte
-//   scale(r)              unless the scale is the whole row's
-//   offset(r)             with Scaling::offset
-//   multiplier(r, side)   with Scaling::multipliers, for each half of the block
+//   scale(r)              unless the scale is the whole row's; with Scaling::halves, scale(r, side)
+//   offset(r)             with Scaling::offset or minimums
+//   multiplier(r, side)   with Scaling::multipliers or minimums, for each half of the block
+//   minimum(r, side)      with Scaling::minimums, in a word
+//   early(r, i)           if it has kEarlyWords: the ith of the words that the CPU works out for a
+//                         whole record before any codes. It may not use `r.j`.
 // On the CPU a word is a vector, with an element for each of several columns, and on a GPU it is
 // one column's. Both have the usual operators, and both readers have:
 //   word(i)                        the record's ith 32 bits, not counting its short field
 //   short_f16(), short_byte()      its short field, as a float or in a word
+//   early(i)                       the format's
+//   entry(table, i, side)          the table's word whose index is in that half of early(i)
 //   f16_in(word, i)                either half of a word, as a float
 //   byte_in(word, i)               one of its bytes
+//   repeated(word, i)              that byte, in all four
+//   times_halves(word, factors)    each half times that half of a constant, modulo 2^16
 //   multiplier_in(word, i)         a signed byte, in the form that `multiplier` returns
 //   nibbles(word, high)            the low nibble of each byte, or if `high` is 1 the high one
-//   look_up(codebook, word, high)  the values that those stand for, in the form that `codes`
-//   returns to_fifth(word, place)          the word, shifted so that bit `place` becomes bit 4
+//   values(codebook, word)         what the low nibbles stand for, in the form that `codes`
+//   returns.
+//                                  No byte may have its top bit set.
+//   look_up(codebook, word, high)  the same for either nibble of any bytes
+//   to_fifth(word, place)          the word, shifted so that bit `place` becomes bit 4
 //   fifth_bits(word, t)            bits 4t to 4t + 3, each as bit 4 of a byte
 //   to_float(word), from_bits(word)  a signed integer's value, and the float with these bits
 #pragma once
@@ -26,6 +36,9 @@ namespace samebit {
 
 /// A panel is the run of output columns whose weights are packed together.
 SAMEBIT_CONSTANT int kPanel = 16;
+
+/// The element type of 8-bit floats, which only weights can have.
+SAMEBIT_CONSTANT DType kE4m3 = static_cast<DType>(3);
 
 /// What GGUF calls a block. It is made of 32-bit words, and at most one shorter field, which comes
 /// before them or after them.
@@ -40,8 +53,8 @@ struct RecordOf {
 
   static_assert((BytesBefore == 0 || BytesAfter == 0) && kShortBytes <= 2,
                 "a record has one short field at most, of one or two bytes");
-  static_assert(Weights == 1 || Weights == kBlock || Weights == kChunk,
-                "kernels take records of one weight, one block or one chunk");
+  static_assert(Weights == 1 || (Weights % kBlock == 0 && kChunk % Weights == 0),
+                "kernels take records of one weight, or of whole blocks that divide a chunk");
 };
 
 /// What turns a block's codes into its weights.
@@ -50,6 +63,8 @@ enum class Scaling {
   offset,       ///< A scale, and then an offset.
   multipliers,  ///< A signed byte for each half of the block, and then a scale.
   whole_row,    ///< The row's scale, which comes before its first record.
+  minimums,     ///< Multipliers, a scale, and then an offset times a small integer for each half.
+  halves,       ///< A scale for each half of the block.
 };
 
 SAMEBIT_CONSTANT int kSigned = 255;
@@ -62,14 +77,21 @@ struct CodeClass {
   static SAMEBIT_CONSTANT int kZero = Zero;
   static SAMEBIT_CONSTANT Scaling kScaling = Kind;
   static SAMEBIT_CONSTANT bool kBytes = Largest == kSigned;
-  static SAMEBIT_CONSTANT bool kOffset = Kind == Scaling::offset;
-  static SAMEBIT_CONSTANT bool kMultipliers = Kind == Scaling::multipliers;
+  static SAMEBIT_CONSTANT bool kMinimums = Kind == Scaling::minimums;
+  static SAMEBIT_CONSTANT bool kOffset = Kind == Scaling::offset || kMinimums;
+  static SAMEBIT_CONSTANT bool kMultipliers = Kind == Scaling::multipliers || kMinimums;
+  static SAMEBIT_CONSTANT bool kHalfScales = Kind == Scaling::halves;
+  /// Whether each half of a block needs a dot product of its own.
+  static SAMEBIT_CONSTANT bool kHalves = kMultipliers || kHalfScales;
   static SAMEBIT_CONSTANT bool kWholeRow = Kind == Scaling::whole_row;
   /// The greatest magnitude of a code.
   static SAMEBIT_CONSTANT int kReach = Largest - Zero > Zero ? Largest - Zero : Zero;
 
-  static_assert(kBytes ? Zero == 0 && !kMultipliers : kReach <= 32 && !kWholeRow,
-                "kernels take signed bytes, or else codes within 32 of their zero point");
+  static_assert(kBytes ? Zero == 0 && !kHalves : Largest < 128 && kReach <= 64 && !kWholeRow,
+                "kernels take signed bytes, or else codes within 64 of their zero point");
+  static_assert((Zero & (Zero - 1)) == 0, "a zero point must be 0 or a power of two");
+  static_assert(!kMinimums || (Zero == 0 && Largest < 8),
+                "GPUs keep a code times a multiplier of up to 15 in a signed byte");
 };
 
 /// The values that 4-bit codes stand for.
@@ -82,6 +104,12 @@ struct Codebook {
 template <class R>
 SAMEBIT_FN auto block_nibbles(R r, int first, int t) {
   return r.nibbles(r.word(first + t % 4), t / 4);
+}
+
+/// Step `t` of a block whose codes are two bits each, in eight words for each four blocks.
+template <class R>
+SAMEBIT_FN auto two_bit_codes(R r, int first, int t) {
+  return r.word(first + 8 * (r.j >> 2) + t) >> 2 * (r.j & 3) & 0x03030303U;
 }
 
 }  // namespace samebit

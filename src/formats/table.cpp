@@ -25,7 +25,8 @@ constexpr void describe(FormatRow& row) {
                   Record::kShortBytes,
                   0};
   if constexpr (Record::kBlocks == 0) {
-    row.dtype = F::kDType;
+    row.element = F::kElement;
+    if (F::kElement != kE4m3) row.dtype = F::kElement;
   } else {
     row.arithmetic = F::Codes::kWholeRow ? Arithmetic::rows : Arithmetic::blocks;
     row.scales = F::kScales;
@@ -89,7 +90,7 @@ std::size_t row_bytes(Format format, std::int64_t k) {
 
 bool can_pack_floats(Format format) {
   const FormatRow& row = format_row(format);
-  return row.arithmetic != Arithmetic::blocks || row.quantize;
+  return row.dtype || row.arithmetic == Arithmetic::rows || row.quantize;
 }
 
 std::span<const Format> formats() {

@@ -28,10 +28,15 @@ struct Geometry {
 struct FormatRow : FormatInfo {
   Geometry geometry;
   Scaling scaling;
+  DType element;  ///< Of a float format: its `dtype`, or kE4m3.
   /// These are as formats/description.hpp has them, or null.
   Block (*decode)(const std::byte* record, int j);
   void (*quantize)(const float* values, std::byte* record);
   float largest_code;
+
+  [[nodiscard]] bool has_offset() const {
+    return scaling == Scaling::offset || scaling == Scaling::minimums;
+  }
 
   /// Where weight `k`, the first of a record, starts in a stored row.
   [[nodiscard]] Index offset_of(Index k) const {

@@ -52,7 +52,7 @@ std::vector<Launch> plan(const Dequantize& dequantize) {
   kernels::Member member = copy_to(dequantize.out, dequantize.count, weights.k, kNoBatch);
   set_weights(member, weights, dequantize.memory);
   member.a_rows = address_of(dequantize.rows());
-  if (!weights.format->dtype)
+  if (weights.format->arithmetic != Arithmetic::floats)
     return launches_of({"dequantize", kThreads, kThreads / kernels::kChunkBlocks, kChunk}, member,
                        1);
   member.a = member.b;

@@ -30,12 +30,13 @@ Planes planes_of(const Matrices& matrices, Index first_row) {
 
 void set_weights(Member& member, const WeightMatrix& weights, const Matrices& memory) {
   const FormatRow& format = *weights.format;
-  const Index records = format.dtype ? 1 : kChunk / format.geometry.weights;
+  const Index records =
+      format.arithmetic == Arithmetic::floats ? 1 : kChunk / format.geometry.weights;
   member.b = {address_of(memory.first.data),
               weights.stride,
               records * format.geometry.bytes * kPanel,
               {},
-              format.dtype.value_or(DType::f32),
+              format.element,
               false};
   member.format = format.format;
   member.scaling = format.scaling;

@@ -16,12 +16,13 @@ struct GgufType {
 
 // The types that are no format of the library's. One is readable if an element type has its name,
 // and the others are here so that a message can name them.
-constexpr auto other_types = std::to_array<GgufType>({
-    {9, "q8_1"},     {10, "q2_k"},  {15, "q8_k"},  {16, "iq2_xxs"}, {17, "iq2_xs"},
-    {18, "iq3_xxs"}, {19, "iq1_s"}, {21, "iq3_s"}, {22, "iq2_s"},   {24, "int8"},
-    {25, "int16"},   {26, "int32"}, {27, "int64"}, {28, "f64"},     {29, "iq1_m"},
-    {34, "tq1_0"},   {35, "tq2_0"}, {40, "nvfp4"}, {41, "q1_0"},
-});
+constexpr auto other_types = std::to_array<GgufType>({{9, "q8_1"},
+                                                      {15, "q8_k"},
+                                                      {24, "int8"},
+                                                      {25, "int16"},
+                                                      {26, "int32"},
+                                                      {27, "int64"},
+                                                      {28, "f64"}});
 
 // Far above any model, and low enough that a damaged count in a large file cannot exhaust memory.
 constexpr std::uint64_t max_gguf_tensors = 1'000'000;
@@ -66,21 +67,6 @@ void read_metadata(Cursor& file, std::uint64_t count, GgufHeader& header) {
   if (header.split.count > 1 && header.split.number >= header.split.count) {
     bad_file("the GGUF metadata is damaged: split.no is not below split.count");
   }
-}
-
-void set_block_format(Tensor& tensor, Format format) {
-  TensorInfo& info = tensor.info;
-  // The library lets some formats end a row with a short block, which GGUF does not.
-  try {
-    if (info.cols % 32 != 0) bad_file("its rows are not whole blocks");
-    info.nbytes = info.slices * info.rows * row_bytes(format, info.cols);
-  } catch (const Error&) {
-    bad_file(describe(info) + " has rows of " + std::to_string(info.cols) +
-             ", which is not a whole number of " + info.type + " blocks");
-  }
-  info.format = format;
-  // Writers disagree on whether the scales in a big-endian file's blocks are swapped.
-  info.readable = !tensor.big_endian;
 }
 
 Tensor read_tensor(Cursor& file) {

@@ -38,13 +38,15 @@ Tensor tensor_of(const Entry& entry, std::uint64_t data_start) {
   tensor.offset = position_after(data_start, entry.range->front());
   if (const ElementType* type = find_element_type(&ElementType::safetensors, *entry.dtype)) {
     set_element_type(tensor, *type);
-    if (tensor.info.nbytes != nbytes) {
-      bad_file(describe(tensor.info) + " has " + std::to_string(nbytes) +
-               " bytes, but its type and shape need " + std::to_string(tensor.info.nbytes));
-    }
+  } else if (*entry.dtype == "F8_E4M3") {
+    set_block_format(tensor, Format::f8_e4m3);
   } else {
     for (char& c : tensor.info.type) c = std::tolower(static_cast<unsigned char>(c));
     tensor.info.nbytes = nbytes;
+  }
+  if (tensor.info.nbytes != nbytes) {
+    bad_file(describe(tensor.info) + " has " + std::to_string(nbytes) +
+             " bytes, but its type and shape need " + std::to_string(tensor.info.nbytes));
   }
   return tensor;
 }

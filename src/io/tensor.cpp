@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "samebit/formats.hpp"
+
 namespace samebit::io {
 
 std::string_view short_text(std::string_view text, const char* what) {
@@ -42,6 +44,23 @@ void set_element_type(Tensor& tensor, const ElementType& type) {
   if (type.native()) info.format = format_of(type.dtype);
   info.nbytes = info.slices * info.rows * info.cols * type.size;
   info.readable = true;
+}
+
+void set_block_format(Tensor& tensor, Format format) {
+  TensorInfo& info = tensor.info;
+  info.type = name(format);
+  // The library lets some formats end a row with a short block, which files do not.
+  try {
+    if (info.cols % format_info(format).block_weights != 0)
+      bad_file("its rows are not whole blocks");
+    info.nbytes = info.slices * info.rows * row_bytes(format, info.cols);
+  } catch (const Error&) {
+    bad_file(describe(info) + " has rows of " + std::to_string(info.cols) +
+             ", which is not a whole number of " + info.type + " blocks");
+  }
+  info.format = format;
+  // Writers disagree on whether the scales in a big-endian file's blocks are swapped.
+  info.readable = !tensor.big_endian;
 }
 
 std::uint64_t position_after(std::uint64_t start, std::uint64_t offset) {

@@ -41,6 +41,9 @@ Tensor make_tensor(std::string_view name, std::string_view type,
 /// Makes the tensor readable as elements of `type`.
 void set_element_type(Tensor& tensor, const ElementType& type);
 
+/// Makes the tensor readable as weights in `format`. Throws unless its rows are whole blocks.
+void set_block_format(Tensor& tensor, Format format);
+
 /// `start + offset`, or a position past any file's end if that overflows.
 std::uint64_t position_after(std::uint64_t start, std::uint64_t offset);
 

@@ -23,7 +23,7 @@ def test_a_shape_runs_every_format(samebit):
         assert row["bf16_gbs"] * row["seconds"] * 1e9 == pytest.approx(2 * 256 * 19)
         assert row["of_fma"] > 0 and row["of_read"] is None
         # Rounding uniform activations to int8 costs about 1/254.
-        low, high = (0, 1e-6) if row["format"] in FLOATS else (2e-3, 8e-3)
+        low, high = (0, 1e-6) if row["format"] in (*FLOATS, "f8_e4m3") else (2e-3, 8e-3)
         assert low < row["error"] < high, row["format"]
     sizes = {row["format"]: row["bytes"] / 19 for row in report["rows"]}
     assert (sizes["bf16"], sizes["q4_0"], sizes[WHOLE_CHUNKS]) == (512, 144, 136)

@@ -58,8 +58,8 @@ def test_a_conversion_is_noted_on_stderr(samebit):
 def test_safetensors_types_at_any_alignment(samebit, random, expect_values):
     types = {"f32": "f4", "f16": "f2", "bf16": ml_dtypes.bfloat16, "f64": "f8", "int64": "i8"}
     tensors = {name: (random((3, 5)) * 99).astype(dtype) for name, dtype in types.items()}
-    fp8 = np.zeros((1, 3), ml_dtypes.float8_e4m3fn)
-    save_file({**tensors, "f8_e4m3": fp8}, "even", metadata={"format": "pt"})
+    fp8 = np.zeros((1, 3), ml_dtypes.float8_e5m2)
+    save_file({**tensors, "f8_e5m2": fp8}, "even", metadata={"format": "pt"})
     even = Path("even").read_bytes()
     size = int.from_bytes(even[:8], "little")
     header = (size + 1).to_bytes(8, "little") + even[8 : 8 + size] + b" "
@@ -71,8 +71,15 @@ def test_safetensors_types_at_any_alignment(samebit, random, expect_values):
     listed = samebit.json("info", "odd")["tensors"]
     assert {t["type"]: (t["name"], t["shape"], t["bytes"], t["readable"]) for t in listed} == {
         name: (name, list(array.shape), array.nbytes, name in tensors)
-        for name, array in {**tensors, "f8_e4m3": fp8}.items()
+        for name, array in {**tensors, "f8_e5m2": fp8}.items()
     }
+
+
+def test_a_safetensors_matrix_of_8_bit_floats_is_weights(samebit):
+    w = np.arange(256, dtype=np.uint8).view(ml_dtypes.float8_e4m3fn).reshape(256, 1)
+    save_file({"w": w, "x": np.ones((1, 1), np.float32)}, "m.safetensors")
+    y = samebit.result("linear", "m.safetensors:x", "m.safetensors:w")
+    assert_array_equal(y, w.astype(np.float32).T)
 
 
 @pytest.mark.parametrize(
@@ -98,8 +105,8 @@ def test_every_gguf_type_is_named_and_only_unknown_ones_are_refused(samebit, sav
         assert tensor["shape"] == [2, 256]
         assert tensor["readable"] == (tensor["type"] in known)
         assert tensor["bytes"] == tensors[tensor["name"]][0].nbytes * tensor["readable"]
-    refusal = samebit.refusal("linear", "m.gguf:F32", "m.gguf:Q2_K", "-o", "y.npy")
-    assert "tensor 'Q2_K' has the type 'q2_k'" in refusal
+    refusal = samebit.refusal("linear", "m.gguf:F32", "m.gguf:Q8_K", "-o", "y.npy")
+    assert "tensor 'Q8_K' has the type 'q8_k'" in refusal
     assert_array_equal(samebit.result("linear", "m.gguf:BF16", "m.gguf:Q8_0"), np.zeros((2, 2)))
 
 

@@ -28,7 +28,7 @@ def random_blocks(kind, rows, k):
     blocks = np.random.default_rng(2).integers(0, 256, (20000, size), dtype=np.uint8)
     with np.errstate(all="ignore"):
         top = abs(gguf.dequantize(blocks, kind)).max(axis=1)
-    return blocks[(top > 0.01) & (top < 100)][: rows * k // weights].reshape(rows, -1)
+    return np.resize(blocks[(top > 0.01) & (top < 100)], (rows, k // weights * size))
 
 
 @pytest.mark.parametrize(

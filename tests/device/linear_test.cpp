@@ -9,10 +9,6 @@ namespace {
 
 SAMEBIT_DEVICE_SUITE(Linear, exact_targets());
 
-std::span<const Format> quantized_formats() {
-  return formats().subspan(static_cast<int>(Format::i8));
-}
-
 TEST_P(Linear, EveryFormatForOneAFewAndManyTokens) {
   for (const Format format : formats()) {
     const Stored stored = random_stored(format, 19, fitting_k(format, 291), 2);
@@ -68,15 +64,7 @@ TEST_P(Linear, ARowsBitsDoNotDependOnTheRowsAroundIt) {
 // Narrow integer sums saturate or wrap on these, if anywhere, and a wrong sign shows.
 TEST_P(Linear, ExtremeCodesTimesExtremeInputs) {
   for (const Format format : quantized_formats()) {
-    const Stored stored(format, 10, fitting_k(format, 32));
-    const std::size_t size = row_bytes(format, stored.k);
-    Index row = 0;
-    for (const int byte : {0, 0xFF, 0x7F, 0x80, 0x77, 0x88, 0x0F, 0xF0, 0, 0xFF}) {
-      std::fill_n(&stored.memory[row * size], size, static_cast<std::byte>(byte));
-      if (row >= 8) stored.enlarge_multipliers(row);
-      ++row;
-    }
-    stored.tame_scales();
+    const Stored stored = extreme_stored(format, 10, fitting_k(format, 32));
     for (const Index m : {3, 33}) {
       const Array x = filled_array(m, stored.k, 1);
       for (Index i = 0; i < m * x.cols; ++i) {

@@ -14,11 +14,11 @@ function(trial name error)
 endfunction()
 
 trial(Format.Fit "")
-trial(Format.UnknownZeroPoint "no correction for this zero point" -DCODES=15,4,Scaling::offset)
+trial(Format.OddZeroPoint "must be 0 or a power of two" -DCODES=15,6,Scaling::offset)
 trial(Format.MultipliersWithSignedBytes "kernels take signed bytes, or else"
       -DCODES=kSigned,0,Scaling::multipliers)
 trial(Format.OffsetWithoutItsScaling "functions must be those of its Scaling" -DCODES=15,0)
-trial(Format.OddRecordSize "records of one weight, one block or one chunk" -DRECORD=64,9)
+trial(Format.OddRecordSize "of whole blocks that divide a chunk" -DRECORD=96,13)
 trial(Format.OddShortField "one short field at most" -DRECORD=32,5,3)
 
 set(types ${PROJECT_SOURCE_DIR}/include/samebit/types.hpp)

@@ -31,7 +31,8 @@ struct Trial {
   static auto offset(auto r) { return r.f16_in(r.word(0), 1); }
 };
 
-static_assert(std::is_empty_v<QuantizedTileOf<Vectors, Packed<Vectors, Trial>, 1, 4>>);
+[[maybe_unused]] constexpr TileKernel kTile =
+    QuantizedTile<Vectors, Packed<Vectors, Trial>>::run<1, 4>;
 
 }  // namespace
 }  // namespace samebit::cpu

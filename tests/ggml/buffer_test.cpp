@@ -67,7 +67,7 @@ TEST_F(Ggml, ReadsAndFillsThroughViews) {
 }
 
 TEST_F(Ggml, KeepsOtherTypesAsTheyAre) {
-  ggml_tensor* w = allocate(ggml_new_tensor_2d(context, GGML_TYPE_Q2_K, 256, 3));
+  ggml_tensor* w = allocate(ggml_new_tensor_2d(context, GGML_TYPE_I8, 64, 3));
   const Stored any = random_stored(Format::q8_0, 1, 256, 4);
   ggml_backend_tensor_set(w, any.bytes.data(), 0, ggml_nbytes(w));
   EXPECT_EQ(bytes_of(w), copy(any.bytes.first(ggml_nbytes(w))));

@@ -1,7 +1,7 @@
 // Lets a test in Python compare the library's codecs with the gguf package's.
 // Usage: gguf_driver quantize|dequantize FORMAT N K < input > output
-// With no arguments it lists the block formats, each with 1 if it has multipliers, and 1 if it can
-// be made from floats.
+// With no arguments it lists the formats that GGUF alone has, each with 1 if it has multipliers,
+// and 1 if it can be made from floats.
 #include <cstdio>
 #include <samebit/samebit.hpp>
 #include <span>
@@ -14,7 +14,7 @@ int main(int argc, char** argv) try {
   if (argc == 1) {
     for (const samebit::Format format : samebit::formats()) {
       const samebit::FormatRow& row = samebit::format_row(format);
-      if (row.arithmetic != samebit::Arithmetic::blocks) continue;
+      if (row.dtype || !row.gguf_type) continue;
       std::printf("%s %d %d\n", std::string(row.name).c_str(),
                   row.scaling == samebit::Scaling::multipliers ? 1 : 0, row.quantize ? 1 : 0);
     }

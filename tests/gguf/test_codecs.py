@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,12 @@ def drive(verb, name, shape, data, dtype):
 
 def test_the_driver_lists_some_of_each_kind():
     assert WITH_MULTIPLIERS and FROM_FLOATS
+
+
+def test_the_codebooks_are_those_that_the_script_writes():
+    root = Path(__file__).resolve().parents[2]
+    written = subprocess.check_output([sys.executable, root / "scripts/write-grids.py"], text=True)
+    assert written == (root / "src/formats/grids.hpp").read_text()
 
 
 @pytest.mark.parametrize("name", FORMATS)

@@ -73,7 +73,8 @@ TEST(GpuKernels, TakeEveryLayoutOfFloats) {
 TEST(GpuKernels, TakeEveryFormat) {
   Random random(2);
   for (const Format format : formats()) {
-    for (const Case& one : format_info(format).dtype ? kFloatCases : kQuantizedCases) {
+    const bool floats = format_info(format).arithmetic == Arithmetic::floats;
+    for (const Case& one : floats ? kFloatCases : kQuantizedCases) {
       const Index m = random.between(one.most_rows / 2 + 1, one.most_rows);
       const Index n = random.between(one.most_cols / 2, one.most_cols);
       const Index k = m * n < 500 ? random.between(2049, 2400) : random.between(257, 600);

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 
 import numpy as np
 import pytest
@@ -46,6 +47,16 @@ def test_so_does_a_real_model_but_only_with_the_plugin():
     model = LLAMA / "model-q4_k_m.gguf"
     assert_alike(checksums(model, "--tokens", 64))
     assert len(set(checksums(model, "--tokens", 64, "--ways", 3, **PLAIN).values())) > 1
+
+
+@pytest.mark.parametrize("recipe", ["q2_k", "q3_k_m", "iq3_xxs", "iq2_m", "iq1_m"])
+def test_a_real_model_in_the_smallest_types_is_alike_and_as_near_to_f16(recipe):
+    model = LLAMA / f"gpt2-{recipe}.gguf"
+    assert_alike(checksums(model, "--tokens", 64))
+    table = run(sys.executable, ROOT / "bench/llama/compare.py", model, "--measure", "divergence")
+    (ours_over_theirs,) = re.findall(r": ([\d.]+) \|", table)
+    # Both round the activations, each in its own way, and that alone moves the figure a little.
+    assert float(ours_over_theirs) < 1.01
 
 
 def test_the_docs_list_the_architectures_that_are_wholly_covered(tiny):

@@ -16,11 +16,7 @@ from hypothesis.extra.numpy import array_shapes
 from test_matmul import examples, laid_out
 
 FROM_FLOATS = [name for name, packs in samebit._core.formats().items() if packs]
-BLOCKS = [
-    name
-    for name in samebit._core.formats()
-    if gguf.GGML_QUANT_SIZES[gguf.GGMLQuantizationType[name.upper()]][0] > 1
-]
+BLOCKS = [name for name in samebit._core.formats() if name not in ("f32", "f16", "bf16", "i8")]
 
 
 @pytest.mark.parametrize(("dtype", "format"), list(zip(DTYPES, FROM_FLOATS, strict=False)))

@@ -159,14 +159,14 @@ struct FloatTile {
   }
 };
 
-/// FormatKernels::expand for 16-bit floats.
+/// FormatKernels::expand for narrow floats.
 template <class V, DType T>
 void expand_floats(const std::byte* packed, int depth, std::byte* piece) {
   for (int k = 0; k < depth; ++k) {
     SAMEBIT_UNROLL
     for (int col = 0; col < kPanel; col += V::kWidth) {
       const int i = k * kPanel + col;
-      V::store(piece + 4 * i, V::template load_floats<T>(packed + 2 * i));
+      V::store(piece + 4 * i, V::template load_floats<T>(packed + V::template kSize<T> * i));
     }
   }
 }

@@ -46,6 +46,21 @@ struct Interleave {
     }
   }
 
+  /// Sixteen bytes from each row: as eight pairs, which are then taken apart.
+  SAMEBIT_INLINE static void bytes(const std::byte* rows, Index stride, std::byte* to) {
+    using Line = typename VectorOf<std::uint8_t, kPanel>::Type;
+    halves(rows, stride, to);
+    SAMEBIT_UNROLL
+    for (int i = 0; i < 8; ++i, to += 2 * kPanel) {
+      const auto a = V::template load<Line>(to);
+      const auto b = V::template load<Line>(to + kPanel);
+      V::store(to, __builtin_shufflevector(a, b, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26,
+                                           28, 30));
+      V::store(to + kPanel, __builtin_shufflevector(a, b, 1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23,
+                                                    25, 27, 29, 31));
+    }
+  }
+
   template <int Bytes>
   SAMEBIT_INLINE static void field(const std::byte* rows, Index stride, std::byte* to) {
     SAMEBIT_UNROLL
@@ -64,6 +79,8 @@ struct Interleave {
     int i = 0;
     for (; geometry.bytes == 2 && records - i >= 8; i += 8)
       halves(rows + 2 * i, stride, packed + 2 * i * kPanel);
+    for (; geometry.bytes == 1 && records - i >= 16; i += 16)
+      bytes(rows + i, stride, packed + i * kPanel);
     for (; i < records; ++i) {
       const std::byte* from = rows + i * geometry.bytes;
       std::byte* to = packed + i * geometry.bytes * kPanel;

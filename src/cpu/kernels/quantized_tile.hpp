@@ -1,10 +1,10 @@
 // Tile kernels for quantized weights, over any layout and any way of taking integer dot products.
 //
 // V::Dot is that way:
-//   Corrections                                   for each block of input codes, what cancels a
-//   zero point find_corrections(codes, corrections, sums)          fills in a chunk's, and the sum
-//   of each block's codes add_block(layouts, inputs, b, dots)     dots[r][c] += block b of input r
-//   · block b of vector c
+//   Corrections                                 what cancels zero points, for a chunk of inputs
+//   find_corrections(codes, corrections, sums)  fills those in, and the sum of each half block
+//   add_block(layouts, inputs, b, dots)         dots[r][c] += block b of input r · that of vector c
+//   find_half<Side>(layouts, inputs, b, dots)   the same for one half of it, if `dots` are zeros
 // If add_block takes a fifth argument, it calls that with (r, c) as each dot is complete, and gets
 // the new sum. A tile then needs no registers for all its dots at once. It may also pass the dot,
 // as floats, in place of adding it to `dots`.
@@ -26,11 +26,6 @@ class QuantizedTileOf {
   /// With one scale for a row, the sums are int32, in scratch too, until the last chunk.
   static constexpr bool kWholeRow = Layout::Codes::kWholeRow;
   using Sum = std::conditional_t<kWholeRow, I, F>;
-
-  // These are the zero points that every Dot keeps corrections for.
-  static constexpr int kZero = Layout::Codes::kZero;
-  static_assert(Layout::Codes::kMultipliers ? kZero == 32 : kZero == 0 || kZero == 8 || kZero == 16,
-                "the dot products have no correction for this zero point");
 
  public:
   static void run(const Tile& tile) {
@@ -68,7 +63,12 @@ class QuantizedTileOf {
         if (Layout::kOutOfOrder && tile.prefetch.far != 0) [[unlikely]]
           prefetcher.template fetch<Layout::kBlockLines, false>(tile.prefetch.far);
         prefetcher.advance();
-        add_block(weights, inputs, b, part);
+        if constexpr (Layout::Codes::kHalfScales) {
+          add_half<0>(weights, inputs, b, part);
+          add_half<1>(weights, inputs, b, part);
+        } else {
+          add_block(weights, inputs, b, part);
+        }
       });
       Layout::put_in_order(part);
       finish(sums, inputs, part);
@@ -76,6 +76,20 @@ class QuantizedTileOf {
   }
 
  private:
+  template <int Side>
+  SAMEBIT_INLINE static void add_half(const Layout (&weights)[C],
+                                      const Rounded<V>* const (&inputs)[R], Index b,
+                                      Sum (&part)[R][C]) {
+    I dots[R][C] = {};
+    V::Dot::template find_half<Side>(weights, inputs, b, dots);
+    SAMEBIT_UNROLL
+    for (int i = 0; i < R * C; ++i) {
+      const F scale = weights[i % C].scale(b, Side) * inputs[i / C]->scale[b];
+      Sum& sum = part[i / C][i % C];
+      V::compute_now(sum = V::fma(V::to_float(dots[i / C][i % C]), scale, sum));
+    }
+  }
+
   SAMEBIT_INLINE static void add_block(const Layout (&weights)[C],
                                        const Rounded<V>* const (&inputs)[R], Index b,
                                        Sum (&part)[R][C]) {
@@ -94,7 +108,12 @@ class QuantizedTileOf {
       } else {
         sum = V::fma(V::to_float(dots[r][c]), weights[c].scale(b) * input.scale[b], sum);
       }
-      if constexpr (Layout::Codes::kOffset) {
+      if constexpr (Layout::Codes::kMinimums) {
+        // These steps are exact, but for the sign of a zero, which a chunk's sum loses.
+        const F low = weights[c].minimum(b, 0) * input.half_sums[0][b];
+        const F both = V::fma(weights[c].minimum(b, 1), V::splat(input.half_sums[1][b]), low);
+        sum = V::fma(weights[c].offset(b), both * input.scale[b], sum);
+      } else if constexpr (Layout::Codes::kOffset) {
         sum = V::fma(weights[c].offset(b), V::splat(input.scaled_sum[b]), sum);
       }
       return sum;

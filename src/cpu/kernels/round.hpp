@@ -8,12 +8,14 @@ namespace samebit::cpu {
 
 /// Blocks past the end of a row are zeros.
 using ChunkCodes = std::int8_t[kBlocks][kBlock];
+using HalfSums = std::int32_t[2][kBlocks];
 
 template <class V>
 struct Rounded {
   ChunkCodes codes;
   float scale[kBlocks];
-  float scaled_sum[kBlocks];  ///< The scale times the sum of the codes, for offsets.
+  float scaled_sum[kBlocks];    ///< The scale times the sum of the codes, for offsets.
+  float half_sums[2][kBlocks];  ///< Of the codes, for minimums.
   typename V::Dot::Corrections corrections;
 };
 
@@ -78,7 +80,7 @@ void round(const float* x, int depth, const float* row_absmax, std::byte* input)
     V::store_codes(rounded.codes[b], scaled);
   }
 
-  std::int32_t sums[kBlocks];
+  HalfSums sums;
   V::Dot::find_corrections(rounded.codes, rounded.corrections, sums);
   using Floats = typename VectorOf<float, 4 * kScalesTogether<V>>::Type;
   using Words = typename VectorOf<std::int32_t, 4 * kScalesTogether<V>>::Type;
@@ -86,8 +88,11 @@ void round(const float* x, int depth, const float* row_absmax, std::byte* input)
   for (int b = 0; b < kBlocks; b += kScalesTogether<V>) {
     const auto scale = V::template load<Floats>(scales + b);
     V::store(rounded.scale + b, scale);
-    V::store(rounded.scaled_sum + b,
-             scale * __builtin_convertvector(V::template load<Words>(sums + b), Floats));
+    const auto low = __builtin_convertvector(V::template load<Words>(sums[0] + b), Floats);
+    const auto high = __builtin_convertvector(V::template load<Words>(sums[1] + b), Floats);
+    V::store(rounded.half_sums[0] + b, low);
+    V::store(rounded.half_sums[1] + b, high);
+    V::store(rounded.scaled_sum + b, scale * (low + high));
   }
 }
 

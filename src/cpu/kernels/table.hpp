@@ -63,10 +63,10 @@ struct Table {
 
   static_assert(V::FloatShapes::kHeights[0] > 0, "small products count on the narrowest tiles");
 
-  template <DType T>
+  template <DType T, Format Name = format_of(T)>
   static constexpr const Family* kContiguous =
       &kFamily<FloatTile<V, Contiguous<V, T>>, decltype(float_shapes<T>()),
-               typename Lesser::template TilesOf<kContiguousTiles, T>>;
+               typename Lesser::template TilesOf<kContiguousTiles, Name>>;
 
   template <DType T>
   static constexpr const Family* kTransposing =
@@ -78,7 +78,8 @@ struct Table {
 
   template <Format Name, class Layout>
   static constexpr const Family* kDecoding = kQuantized<
-      Layout, typename V::DecodingShapes,
+      Layout,
+      std::conditional_t<Layout::kOneRow, Shapes<0, 1, 0, 0, 1>, typename V::DecodingShapes>,
       std::conditional_t<Lesser::has(kDecodingTiles),
                          typename Lesser::template TilesOf<kDecodingTiles, Name>, NoTiles>>;
 
@@ -93,7 +94,7 @@ struct Table {
     if constexpr (kOwnExpansion<Layout>) {
       return typename V::Dot::template Expansion<Layout>{};
     } else {
-      return Expanded<V, typename Layout::Codes>{};
+      return Expanded<V, WiderClass<typename Layout::Codes>>{};
     }
   }
 
@@ -101,7 +102,9 @@ struct Table {
   static consteval auto expanded_shapes() {
     if constexpr (Codes::kBytes) {
       return typename V::ByteShapes{};
-    } else if constexpr (Codes::kMultipliers && requires { typename V::HalfBlockShapes; }) {
+    } else if constexpr (Codes::kReach > 32 && requires { typename V::Dot::QuarterShapes; }) {
+      return typename V::Dot::QuarterShapes{};
+    } else if constexpr (Codes::kHalves && requires { typename V::HalfBlockShapes; }) {
       return typename V::HalfBlockShapes{};
     } else {
       return typename V::ExpandedShapes{};
@@ -111,25 +114,27 @@ struct Table {
   template <Format Name, class F>
   static consteval FormatKernels kernels_for() {
     if constexpr (F::Record::kBlocks == 0) {
-      constexpr DType kType = F::kDType;
+      constexpr DType kType = F::kElement;
       if constexpr (kType == DType::f32) {
         return {kContiguous<kType>, 0, nullptr, nullptr, false};
       } else {
-        return {kContiguous<kType>, V::kExpandHalvesFrom, expand_floats<V, kType>,
-                kContiguous<DType::f32>, false};
+        constexpr int kFrom = kType == kE4m3 ? V::FloatShapes::kTall + 1 : V::kExpandHalvesFrom;
+        return {kContiguous<kType, Name>, kFrom, expand_floats<V, kType>, kContiguous<DType::f32>,
+                false};
       }
     } else {
       using Layout = Packed<V, F>;
       using Codes = typename F::Codes;
       using Shape = decltype(expanded_shapes<Codes>());
-      constexpr int kOneTile = V::DecodingShapes::kTall;
+      constexpr int kOneTile = Layout::kOneRow ? 1 : V::DecodingShapes::kTall;
       if constexpr (Layout::kBlockLines >= 8 && !kOwnExpansion<Layout>) {
         // Plain bytes have nothing to decode, but many rows still do best with tiles of their own.
         return {kDecoding<Name, Layout>, kOneTile + 1, nullptr, kQuantized<Layout, Shape>, false};
       } else {
         using Wide = decltype(expansion<Layout>());
         // Codes whose bits lie apart cost too much to decode for a second tile.
-        constexpr bool kSplit = !Codes::kBytes && (Layout::kBlockLines > 5 || Codes::kMultipliers);
+        constexpr bool kSplit =
+            Layout::kOneRow || Codes::kMultipliers || (!Codes::kBytes && Layout::kBlockLines > 5);
         return {kDecoding<Name, Layout>, kSplit ? kOneTile + 1 : V::kExpandBlocksFrom,
                 Wide::template from<Layout>, kQuantized<Wide, Shape>, Layout::kOutOfOrder};
       }

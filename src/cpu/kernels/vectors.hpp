@@ -9,6 +9,7 @@
 //   add_product(sum, a, b)       the same, in place, for inner loops. If a vector is a whole
 //                                panel, `a` may also be the address of one float.
 //   load_f16(p), load_bf16(p)    kWidth elements, widened
+//   load_small_e4m3(p)           the same for 8-bit floats, but 256 times too small
 //   load_bytes(p)                kWidth bytes, each in a word
 //   load_codes(p)                the same for signed bytes
 //   to_int(f)                    rounded to nearest even
@@ -21,6 +22,7 @@
 //     zip<Bytes>(a, b, high)       elements of that size by turns, from half of each 16 bytes
 //   repeat(p)                    16 bytes in each 16 of the vector
 //   shuffle(table, indices)      bytes picked from within each 16
+//   gather(table, p)             the table's words, at the low 16 bits of each word at p
 //   sixteen_where(bytes, bits)   16 in each byte that has its bit of the word `bits`, or else 0
 //   split_f16(u, low, high)      the two f16 of each word, widened
 //   largest(vectors)             element i is the greatest of vector i, for up to eight
@@ -41,6 +43,13 @@
 
 #define SAMEBIT_LOOP _Pragma("GCC unroll 1")
 
+// An asm statement's constraint for a vector register.
+#ifdef __x86_64__
+#define SAMEBIT_VECTOR "v"
+#else
+#define SAMEBIT_VECTOR "w"
+#endif
+
 namespace samebit::cpu {
 
 template <class T, int Bytes>
@@ -56,6 +65,7 @@ struct Vectors {
   using I = typename VectorOf<std::int32_t, 4 * Width>::Type;
   using U = typename VectorOf<std::uint32_t, 4 * Width>::Type;
   using I16 = typename VectorOf<std::int16_t, 4 * Width>::Type;
+  using U16 = typename VectorOf<std::uint16_t, 4 * Width>::Type;
   using I8 = typename VectorOf<std::int8_t, 4 * Width>::Type;
   using U8 = typename VectorOf<std::uint8_t, 4 * Width>::Type;
 
@@ -101,22 +111,14 @@ struct Vectors {
   /// spill.
   template <class T>
   SAMEBIT_INLINE static T in_order(T value) {
-#if defined(__x86_64__)
-    asm volatile("" : "+v"(value));
-#else
-    asm volatile("" : "+w"(value));
-#endif
+    asm volatile("" : "+" SAMEBIT_VECTOR(value));
     return value;
   }
 
   /// Keeps the compiler from putting off the work that leads to `value`.
   template <class T>
   SAMEBIT_INLINE static void compute_now(T value) {
-#if defined(__x86_64__)
-    asm volatile("" : : "v"(value));
-#else
-    asm volatile("" : : "w"(value));
-#endif
+    asm volatile("" : : SAMEBIT_VECTOR(value));
   }
 
   /// Keeps the compiler from working out a sequence of such values in advance, each in a register.
@@ -149,14 +151,25 @@ struct Vectors {
   /// The low nibble of each byte, or if `high` is 1 the high one.
   SAMEBIT_INLINE static U nibbles(U bytes, Index high) { return bytes >> 4 * high & 0x0F0F0F0FU; }
 
+  /// From 8-bit floats that are sign-extended to 16 bits, f16s that are 256 times smaller. The
+  /// exponent's top bit must be clear, but in a NaN, whose other bits carry into it.
+  template <class Halves>
+  SAMEBIT_INLINE static Halves e4m3_as_f16(Halves extended) {
+    const Halves shifted = extended << 7;
+    return shifted ^ ((shifted + 0x80) & 0x4000);
+  }
+
   template <DType T>
-  static constexpr int kSize = T == DType::f32 ? 4 : 2;
+  static constexpr int kSize = T == DType::f32 ? 4
+                               : T == kE4m3    ? 1
+                                               : 2;
 
   template <DType T>
   SAMEBIT_INLINE static F load_floats(const std::byte* address) {
     if constexpr (T == DType::f32) return load<F>(address);
     if constexpr (T == DType::f16) return V::load_f16(address);
     if constexpr (T == DType::bf16) return V::load_bf16(address);
+    if constexpr (T == kE4m3) return V::load_small_e4m3(address) * 256;
   }
 
   /// Elements that are `stride` apart.

@@ -152,6 +152,7 @@ void WeightFeed::pack_borrowed(const Strip& strip, Spot spot, Tile& tile) const 
   }
   tile.w.scales = buffer_;
   tile.w.data = buffer_ + prefix_ * kPanel;
+  tile.w.stride = chunk_bytes_ * kPanel / kChunk;
   tile.w.panel_stride = kPieceBytes;
 }
 

@@ -16,7 +16,8 @@ struct StagedBlock {
   /// For each pair of columns and each t: their words t, and then their words t + 4.
   Words<4> codes[2][4];
   Floats<2> scales[2];
-  Words<2> extras[2][2];  ///< The bits of the offsets; or the multipliers of each half.
+  /// The multipliers of each half; or else what Decoded has as `extra`, and then its `minimums`.
+  Words<2> extras[2][2];
 
   SAMEBIT_FN void set(Scaling kind, const Decoded (&columns)[4]) {
     SAMEBIT_UNROLLED
@@ -28,7 +29,9 @@ struct StagedBlock {
         codes[pair][t] = {{even.codes[t], odd.codes[t], even.codes[t + 4], odd.codes[t + 4]}};
       }
       scales[pair] = {{even.scale, odd.scale}};
-      if (kind == Scaling::offset) extras[pair][0] = {{even.extra, odd.extra}};
+      if (kind == Scaling::offset || has_second_dot(kind))
+        extras[pair][0] = {{even.extra, odd.extra}};
+      if (kind == Scaling::minimums) extras[pair][1] = {{even.minimums, odd.minimums}};
       SAMEBIT_UNROLLED
       for (int side = 0; side < 2; ++side) {
         if (kind != Scaling::multipliers) continue;
@@ -45,6 +48,8 @@ struct MmaDots {
   using Inputs = Words<2>;
 
   SAMEBIT_FN static Weights weights(const Words<4> (&pair)[4], int lane) { return pair[lane % 4]; }
+  /// Weights whose words are the same for every t.
+  SAMEBIT_FN static Weights alike(Words<4> words) { return words; }
   SAMEBIT_FN static Inputs inputs(Words<2> own, int /*lane*/) { return own; }
 
   SAMEBIT_FN static void add(Words<4>& dots, const Weights& w, const Inputs& x) {
@@ -66,6 +71,7 @@ struct Dp4aDots {
   SAMEBIT_FN static Weights weights(const Words<4> (&pair)[4], int /*lane*/) {
     return {{pair[0], pair[1], pair[2], pair[3]}};
   }
+  SAMEBIT_FN static Weights alike(Words<4> words) { return {{words, words, words, words}}; }
   SAMEBIT_FN static Inputs inputs(Words<2> own, int lane) {
     // This keeps the compiler from holding a whole block of weights in registers for the next rows.
     SAMEBIT_SYNC_WARP();

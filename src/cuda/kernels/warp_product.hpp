@@ -11,6 +11,9 @@ using StagedPiece = StagedBlock[kChunkBlocks][4];
 template <class Dots, int Panels>
 class WarpProduct {
   static constexpr int kRecords = kQuantizedWarpRows / kRecordRows;
+  /// Added to this float's bits, an integer below 2^22 is added to its value. That saves a
+  /// conversion, which runs at a fraction of the speed of a subtraction.
+  static constexpr float kShift = 0x1.8p23F;
 
  public:
   /// In the order of block_dots.hpp. For i8, they hold the bits of integers.
@@ -52,6 +55,10 @@ class WarpProduct {
       add_chunk_of<Scaling::offset>(pieces, rows, blocks, lane, sums);
     } else if (kind == Scaling::multipliers) {
       add_chunk_of<Scaling::multipliers>(pieces, rows, blocks, lane, sums);
+    } else if (kind == Scaling::minimums) {
+      add_chunk_of<Scaling::minimums>(pieces, rows, blocks, lane, sums);
+    } else if (kind == Scaling::halves) {
+      add_chunk_of<Scaling::halves>(pieces, rows, blocks, lane, sums);
     } else {
       add_chunk_of<Scaling::whole_row>(pieces, rows, blocks, lane, sums);
     }
@@ -99,8 +106,8 @@ class WarpProduct {
     const int pair = lane / 4 % 2;
     const Floats<2> scales = block.scales[pair];
     const Words<2> extras[2] = {block.extras[pair][0], block.extras[pair][1]};
-    const Floats<4> dots =
-        dots_of<Kind>(Dots::weights(block.codes[pair], lane), codes, extras, part);
+    const auto weights = Dots::weights(block.codes[pair], lane);
+    const Floats<4> dots = dots_of<Kind>(weights, codes, extras, part);
     SAMEBIT_UNROLLED
     for (int i = 0; i < 4; ++i) {
       if constexpr (Kind == Scaling::whole_row) {
@@ -112,6 +119,33 @@ class WarpProduct {
         part[i] = fused(float_of(extras[0].at[i / 2]), scaled_sums.at[i % 2], part[i]);
       }
     }
+    if constexpr (has_second_dot(Kind)) {
+      const Floats<4> seconds = second_dots<Kind>(weights, codes, extras[1]);
+      SAMEBIT_UNROLLED
+      for (int i = 0; i < 4; ++i) {
+        part[i] = add_second(Kind, part[i], seconds.at[i], float_of(extras[0].at[i / 2]),
+                             input_scales.at[i % 2]);
+      }
+    }
+  }
+
+  template <Scaling Kind>
+  SAMEBIT_FN static Floats<4> second_dots(const typename Dots::Weights& w,
+                                          const typename Dots::Inputs& x, Words<2> minimums) {
+    Words<4> whole = {{bits_of(kShift), bits_of(kShift), bits_of(kShift), bits_of(kShift)}};
+    if constexpr (Kind == Scaling::halves) {
+      Dots::add_half(whole, w, x, 1);
+    } else {
+      Words<4> words;
+      SAMEBIT_UNROLLED
+      for (int i = 0; i < 4; ++i)
+        words.at[i] = signed_byte(minimums.at[i % 2], i / 2) * 0x01010101U;
+      Dots::add(whole, Dots::alike(words), x);
+    }
+    Floats<4> dots;
+    SAMEBIT_UNROLLED
+    for (int i = 0; i < 4; ++i) dots.at[i] = float_of(whole.at[i]) - kShift;
+    return dots;
   }
 
   /// For i8, these are integers that go on from `so_far`.
@@ -131,14 +165,15 @@ class WarpProduct {
                                                 halves[1].at[i] * multipliers[1].at[i / 2]));
       }
     } else {
-      // Added to this float's bits, an integer below 2^22 is added to its value. That saves a
-      // conversion, which runs at a fraction of the speed of a subtraction.
-      constexpr float kShift = 0x1.8p23F;
       Words<4> whole;
       SAMEBIT_UNROLLED
       for (int i = 0; i < 4; ++i)
         whole.at[i] = bits_of(Kind == Scaling::whole_row ? so_far[i] : kShift);
-      Dots::add(whole, w, x);
+      if constexpr (Kind == Scaling::halves) {
+        Dots::add_half(whole, w, x, 0);
+      } else {
+        Dots::add(whole, w, x);
+      }
       SAMEBIT_UNROLLED
       for (int i = 0; i < 4; ++i) {
         dots.at[i] =

@@ -55,11 +55,14 @@ SAMEBIT_FN void dequantize(const SAMEBIT_ARGUMENT Arguments& arguments, uint32_t
   SAMEBIT_UNROLLED
   for (int t = 0; t < 8; ++t) {
     const int multiplier = kind == Scaling::multipliers ? signed_byte(blocks[0].extra, t / 4) : 1;
+    const float own = kind == Scaling::halves && t >= 4 ? float_of(blocks[0].extra) : scale;
+    const int minimum = kind == Scaling::minimums ? signed_byte(blocks[0].minimums, t / 4) : 1;
     Floats<4> values;
     SAMEBIT_UNROLLED
     for (int i = 0; i < 4; ++i) {
-      values.at[i] = scale * static_cast<float>(multiplier * signed_byte(blocks[0].codes[t], i));
-      if (kind == Scaling::offset) values.at[i] = values.at[i] + float_of(blocks[0].extra);
+      values.at[i] = own * static_cast<float>(multiplier * signed_byte(blocks[0].codes[t], i));
+      if (kind == Scaling::offset || kind == Scaling::minimums)
+        values.at[i] = values.at[i] + float_of(blocks[0].extra) * static_cast<float>(minimum);
     }
     store_run(to, row, col + 4 * t, at_most(member.n - col, kBlock) - 4 * t, values);
   }

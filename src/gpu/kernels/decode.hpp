@@ -10,7 +10,11 @@ namespace samebit::gpu::kernels {
 struct Decoded {
   uint32_t codes[8];  ///< Signed bytes, in order.
   float scale;        ///< 0 if it is the whole row's, which is `row_scale`.
-  uint32_t extra;     ///< The offset's bits, or a signed byte to multiply each 16 codes by.
+  /// The bits of the offset or of the second half's scale, or a signed byte to multiply each 16
+  /// codes by.
+  uint32_t extra;
+  /// With Scaling::minimums, a byte for each half. The multipliers are then part of the codes.
+  uint32_t minimums;
 };
 
 SAMEBIT_FN int signed_byte(uint32_t word, int which) {
@@ -24,8 +28,10 @@ struct SignedCodes {
 
 /// The reader that formats/record.hpp describes, for one of `Count` neighbouring columns. Each load
 /// takes them all, and the compiler keeps it for the others.
-template <class Record, int Count>
+template <class F, int Count>
 struct Reader {
+  using Record = typename F::Record;
+
   Address record;
   int first;  ///< The first column's place in its panel.
   int column;
@@ -42,9 +48,20 @@ struct Reader {
   [[nodiscard]] SAMEBIT_FN float short_f16() const {
     return widen_f16(field<uint16_t>(Record::kWords));
   }
+  [[nodiscard]] SAMEBIT_FN uint32_t early(int i) const { return F::early(*this, i); }
+  [[nodiscard]] SAMEBIT_FN uint32_t entry(const SAMEBIT_ARGUMENT uint32_t* table, int i,
+                                          int side) const {
+    return table[early(i) >> 16 * side & 0xFFFFU];
+  }
 
   SAMEBIT_FN static float f16_in(uint32_t word, int i) { return widen_f16(word >> 16 * i); }
   SAMEBIT_FN static uint32_t byte_in(uint32_t word, int i) { return word >> 8 * i & 0xFFU; }
+  SAMEBIT_FN static uint32_t repeated(uint32_t word, int i) {
+    return byte_in(word, i) * 0x01010101U;
+  }
+  SAMEBIT_FN static uint32_t times_halves(uint32_t word, uint32_t factors) {
+    return (word * factors & 0xFFFFU) | (word & 0xFFFF0000U) * (factors >> 16);
+  }
   SAMEBIT_FN static uint32_t multiplier_in(uint32_t word, int i) { return byte_in(word, i); }
   SAMEBIT_FN static uint32_t nibbles(uint32_t word, int high) {
     return word >> 4 * high & 0x0F0F0F0FU;
@@ -52,6 +69,10 @@ struct Reader {
   template <int... Values>
   SAMEBIT_FN static SignedCodes look_up(Codebook<Values...> /*codebook*/, uint32_t word, int high) {
     return {kernels::look_up<Values...>(word).at[high]};
+  }
+  template <class Values>
+  SAMEBIT_FN static SignedCodes values(Values codebook, uint32_t word) {
+    return look_up(codebook, word, 0);
   }
   SAMEBIT_FN static uint32_t to_fifth(uint32_t word, int place) { return word >> place << 4; }
   /// The product has a copy of each of the four bits above its own nibble.
@@ -79,9 +100,9 @@ struct Decoder {
       using Codes = typename F::Codes;
       static_assert(Record::kBytes * kPanel * kChunkBlocks / Record::kBlocks <= kMostPieceBytes,
                     "a warp could not fetch a whole piece");
-      constexpr bool kOneBlock = Record::kBlocks == 1;
-      Reader<Record, Count> r = {piece + (kOneBlock ? b * Record::kBytes * kPanel : 0), first, 0,
-                                 kOneBlock ? 0 : b};
+      const int j = Record::kBlocks == kChunkBlocks ? b : b & (Record::kBlocks - 1);
+      Reader<F, Count> r = {piece + (b - j) * (Record::kBytes * kPanel / Record::kBlocks), first, 0,
+                            j};
       // A word at a time, since all of them at once may not fit in registers.
       SAMEBIT_UNROLLED
       for (int t = 0; t < 8; ++t) {
@@ -92,10 +113,20 @@ struct Decoder {
       SAMEBIT_UNROLLED
       for (r.column = 0; r.column < Count; ++r.column) {
         SAMEBIT_THREAD Decoded& one = out[r.column];
-        if constexpr (!Codes::kWholeRow) one.scale = F::scale(r);
+        if constexpr (Codes::kHalfScales) {
+          one.scale = F::scale(r, 0);
+          one.extra = bits_of(F::scale(r, 1));
+        } else if constexpr (!Codes::kWholeRow) {
+          one.scale = F::scale(r);
+        }
         if constexpr (Codes::kOffset) one.extra = bits_of(F::offset(r));
-        if constexpr (Codes::kMultipliers)
+        if constexpr (Codes::kMinimums) {
+          one.minimums = F::minimum(r, 0) | F::minimum(r, 1) << 8;
+          SAMEBIT_UNROLLED
+          for (int t = 0; t < 8; ++t) one.codes[t] *= F::multiplier(r, t / 4);
+        } else if constexpr (Codes::kMultipliers) {
           one.extra = F::multiplier(r, 0) | F::multiplier(r, 1) << 8;
+        }
       }
     }
   }

@@ -104,6 +104,9 @@ struct Feed {
       if (dtype == DType::f32) {
         SAMEBIT_UNROLLED
         for (int i = 0; i < kRuns; ++i) runs[i] = load_vector(next[i], DType::f32);
+      } else if (dtype == kE4m3) {
+        SAMEBIT_UNROLLED
+        for (int i = 0; i < kRuns; ++i) runs[i] = load_vector(next[i], kE4m3);
       } else {
         SAMEBIT_UNROLLED
         for (int i = 0; i < kRuns; ++i) runs[i] = load_vector(next[i], DType::f16);
@@ -125,6 +128,8 @@ struct Feed {
       widen(DType::f32, values);
     } else if (dtype == DType::f16) {
       widen(DType::f16, values);
+    } else if (dtype == kE4m3) {
+      widen(kE4m3, values);
     } else {
       widen(DType::bf16, values);
     }

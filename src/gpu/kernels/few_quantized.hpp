@@ -7,7 +7,8 @@
 
 namespace samebit::gpu::kernels {
 
-/// A warp's own. All but the last are by block and column, and those are for two rows at a time.
+/// A warp's own. All but the last are by block and column, and those are for two rows at a time, or
+/// for one row and its second dot products.
 struct alignas(16) Terms {
   float scales[kChunkBlocks * kPanel];
   float offsets[kChunkBlocks * kPanel];
@@ -48,10 +49,12 @@ SAMEBIT_FN InputBlock make_input(const SAMEBIT_ARGUMENT Member& member, Index ch
   return block;
 }
 
-/// As floats, but for i8 as the bits of integers.
-SAMEBIT_FN Floats<4> dots_of(Scaling kind, const SAMEBIT_THREAD Decoded (&weights)[4],
-                             InputBlock input) {
+/// Stores them as floats, but for i8 as the bits of integers.
+SAMEBIT_FN void store_dots(Scaling kind, const SAMEBIT_THREAD Decoded (&weights)[4],
+                           InputBlock input, SAMEBIT_GROUP float* first,
+                           SAMEBIT_GROUP float* second) {
   Floats<4> dots;
+  Floats<4> seconds;
   SAMEBIT_UNROLLED
   for (int c = 0; c < 4; ++c) {
     int halves[2] = {};
@@ -61,11 +64,24 @@ SAMEBIT_FN Floats<4> dots_of(Scaling kind, const SAMEBIT_THREAD Decoded (&weight
     }
     const int dot = kind == Scaling::multipliers ? halves[0] * signed_byte(weights[c].extra, 0) +
                                                        halves[1] * signed_byte(weights[c].extra, 1)
-                                                 : halves[0] + halves[1];
+                    : kind == Scaling::halves ? halves[0]
+                                              : halves[0] + halves[1];
+    seconds.at[c] = static_cast<float>(halves[1]);
     dots.at[c] =
         kind == Scaling::whole_row ? float_of(static_cast<uint32_t>(dot)) : static_cast<float>(dot);
   }
-  return dots;
+  if (kind == Scaling::minimums) {
+    int sums[2] = {};
+    SAMEBIT_UNROLLED
+    for (int t = 0; t < 8; ++t) sums[t / 4] = dot4(0x01010101U, input.word(t), sums[t / 4]);
+    SAMEBIT_UNROLLED
+    for (int c = 0; c < 4; ++c) {
+      seconds.at[c] = static_cast<float>(sums[0] * signed_byte(weights[c].minimums, 0) +
+                                         sums[1] * signed_byte(weights[c].minimums, 1));
+    }
+  }
+  floats_at<4>(first) = dots;
+  if (has_second_dot(kind)) floats_at<4>(second) = seconds;
 }
 
 /// The sum of one chunk of an output.
@@ -80,6 +96,10 @@ SAMEBIT_FN float part_of(const SAMEBIT_GROUP Terms& terms, int row, int col, int
                      ? float_of(bits_of(part) + bits_of(dot))
                      : add_block(part, dot, terms.scales[b * kPanel + col], input.at[0]);
     if (Kind == Scaling::offset) next = fused(terms.offsets[b * kPanel + col], input.at[1], next);
+    if (has_second_dot(Kind)) {
+      next = add_second(Kind, next, terms.dots[1][b * kPanel + col],
+                        terms.offsets[b * kPanel + col], input.at[0]);
+    }
     if (b < blocks) part = next;
   }
   return part;
@@ -114,18 +134,24 @@ SAMEBIT_FN void multiply_piece(const SAMEBIT_ARGUMENT Member& member,
 
   SAMEBIT_ROLLED
   for (int row = 0; row < few.rows; ++row) {
-    floats_at<4>(terms.dots[row % 2] + 4 * lane) = dots_of(kind, weights, input);
-    if (lane % 4 == 0) terms.inputs[row % 2][lane / 4] = input.scales;
+    const bool alone = has_second_dot(kind);
+    const int slot = alone ? 0 : row % 2;
+    store_dots(kind, weights, input, terms.dots[slot] + 4 * lane, terms.dots[1] + 4 * lane);
+    if (lane % 4 == 0) terms.inputs[slot][lane / 4] = input.scales;
     const bool more = row + 1 < few.rows;
     if (more) input = load_input(record, row + 1);
-    if (more && row % 2 == 0) continue;
+    if (more && !alone && slot == 0) continue;
     SAMEBIT_SYNC_WARP();
     const int which = lane / kPanel;
     const int col = lane % kPanel;
-    parts[row / 2 * kWarp + lane] =
-        kind == Scaling::offset      ? part_of<Scaling::offset>(terms, which, col, blocks)
-        : kind == Scaling::whole_row ? part_of<Scaling::whole_row>(terms, which, col, blocks)
-                                     : part_of<Scaling::plain>(terms, which, col, blocks);
+    if (!alone || which == 0) {
+      parts[(row - slot) * kPanel + lane] =
+          kind == Scaling::offset      ? part_of<Scaling::offset>(terms, which, col, blocks)
+          : kind == Scaling::minimums  ? part_of<Scaling::minimums>(terms, 0, col, blocks)
+          : kind == Scaling::halves    ? part_of<Scaling::halves>(terms, 0, col, blocks)
+          : kind == Scaling::whole_row ? part_of<Scaling::whole_row>(terms, which, col, blocks)
+                                       : part_of<Scaling::plain>(terms, which, col, blocks);
+    }
     SAMEBIT_SYNC_WARP();
   }
 }

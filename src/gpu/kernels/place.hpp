@@ -82,7 +82,7 @@ SAMEBIT_FN Address address_of(Plane plane, Index row, Index col) {
   return plane.data + (row * plane.row_stride + col * plane.col_stride);
 }
 
-SAMEBIT_FN int bytes_of(DType dtype) { return dtype == DType::f32 ? 4 : 2; }
+SAMEBIT_FN int bytes_of(DType dtype) { return dtype == DType::f32 ? 4 : dtype == kE4m3 ? 1 : 2; }
 
 /// The same for packed floats, where neighbouring rows lie side by side.
 SAMEBIT_FN Address packed_address_of(Plane plane, Index row, Index col) {

@@ -34,6 +34,17 @@ SAMEBIT_FN float add_block(float part, float dot, float weight_scale, float inpu
   return fused(dot, weight_scale * input_scale, part);
 }
 
+/// Whether a block has a second dot product: that of its second half, or of its minimums.
+SAMEBIT_FN constexpr bool has_second_dot(Scaling kind) {
+  return kind == Scaling::halves || kind == Scaling::minimums;
+}
+
+/// The step that takes that dot product. `extra` is as Decoded has it.
+SAMEBIT_FN float add_second(Scaling kind, float part, float dot, float extra, float input_scale) {
+  return kind == Scaling::halves ? add_block(part, dot, extra, input_scale)
+                                 : fused(extra, input_scale * dot, part);
+}
+
 /// As `finish`, but with Scaling::whole_row the values are still the bits of integers. `sums.cols`
 /// is at most `threads`.
 SAMEBIT_FN void finish_quantized(const SAMEBIT_ARGUMENT Member& member, Sums sums,

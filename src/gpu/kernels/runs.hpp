@@ -14,6 +14,7 @@ SAMEBIT_FN bool is_vector(Address first, Index stride, DType dtype) {
 
 SAMEBIT_FN Words<4> load_vector(Address first, DType dtype) {
   if (dtype == DType::f32) return load<Words<4>>(first);
+  if (dtype == kE4m3) return {{load<uint32_t>(first), 0, 0, 0}};
   const auto halves = load<Words<2>>(first);
   return {{halves.at[0], halves.at[1], 0, 0}};
 }
@@ -26,6 +27,11 @@ SAMEBIT_FN Words<4> load_elements(Address first, Index stride, int count, DType 
     for (int i = 0; i < 4; ++i, first += stride) {
       if (i < count) run.at[i] = load<uint32_t>(first);
     }
+  } else if (dtype == kE4m3) {
+    SAMEBIT_UNROLLED
+    for (int i = 0; i < 4; ++i, first += stride) {
+      if (i < count) run.at[0] |= uint32_t{load<uint8_t>(first)} << 8 * i;
+    }
   } else {
     SAMEBIT_UNROLLED
     for (int i = 0; i < 4; ++i, first += stride) {
@@ -35,7 +41,17 @@ SAMEBIT_FN Words<4> load_elements(Address first, Index stride, int count, DType 
   return run;
 }
 
+/// The low byte. As an f16 it is 256 times too small, and a NaN carries into the exponent's top.
+SAMEBIT_FN float widen_e4m3(uint32_t bits) {
+  const uint32_t size = (bits & 0x7FU) << 7;
+  return widen_f16((bits & 0x80U) << 8 | size | ((size + 0x80U) & 0x4000U)) * 256;
+}
+
 SAMEBIT_FN Floats<4> widen_run(Words<4> run, DType dtype) {
+  if (dtype == kE4m3) {
+    return {{widen_e4m3(run.at[0]), widen_e4m3(run.at[0] >> 8), widen_e4m3(run.at[0] >> 16),
+             widen_e4m3(run.at[0] >> 24)}};
+  }
   if (dtype == DType::f32) {
     return {{float_of(run.at[0]), float_of(run.at[1]), float_of(run.at[2]), float_of(run.at[3])}};
   }

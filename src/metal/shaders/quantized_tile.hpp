@@ -27,6 +27,7 @@ struct StagedBlock {
   Words<4> codes[4][4][8];
   Floats<4> scales[8];
   Words<4> extras[8];
+  Words<4> minimums[8];
 };
 
 union QuantizedTileShared {
@@ -56,6 +57,7 @@ SAMEBIT_FN void stage_block(const SAMEBIT_ARGUMENT Member& member, Index first_c
   }
   staged.scales[r].at[i] = decoded[0].scale;
   staged.extras[r].at[i] = decoded[0].extra;
+  staged.minimums[r].at[i] = decoded[0].minimums;
 }
 
 /// Adds a block of the inputs in two records. For i8 the parts are just the sums of the dots.
@@ -87,14 +89,24 @@ SAMEBIT_FN void multiply_block(const SAMEBIT_GROUP StagedBlock& staged, Vector<A
     const Words<4> codes = staged.codes[i][spot.col / 2][spot.row];
     // Multipliers wait until here, since an f16 cannot hold their products with codes.
     const float low = Kind == Scaling::multipliers ? signed_byte(extras.at[i], 0) : 1;
-    const float high = Kind == Scaling::multipliers ? signed_byte(extras.at[i], 1) : 1;
+    const float high =
+        Kind == Scaling::multipliers ? signed_byte(extras.at[i], 1) : Kind != Scaling::halves;
     Fragment dots[2] = {zeros(), zeros()};
+    Fragment seconds[2] = {zeros(), zeros()};
     SAMEBIT_UNROLLED
     for (int s = 0; s < 4; ++s) {
       Fragment weights = fragment_of(low * code_in(codes.at[s / 2], s % 2),
                                      high * code_in(codes.at[2 + s / 2], s % 2));
       metal::simdgroup_multiply_accumulate(dots[0], weights, inputs[0][s], dots[0]);
       metal::simdgroup_multiply_accumulate(dots[1], weights, inputs[1][s], dots[1]);
+      if constexpr (has_second_dot(Kind)) {
+        const uint32_t minimums = staged.minimums[spot.row].at[i];
+        weights = Kind == Scaling::halves
+                      ? fragment_of(0, code_in(codes.at[2 + s / 2], s % 2))
+                      : fragment_of(signed_byte(minimums, 0), signed_byte(minimums, 1));
+        metal::simdgroup_multiply_accumulate(seconds[0], weights, inputs[0][s], seconds[0]);
+        metal::simdgroup_multiply_accumulate(seconds[1], weights, inputs[1][s], seconds[1]);
+      }
     }
     SAMEBIT_UNROLLED
     for (int j = 0; j < 2; ++j) {
@@ -107,6 +119,10 @@ SAMEBIT_FN void multiply_block(const SAMEBIT_GROUP StagedBlock& staged, Vector<A
                    : add_block(part, dot, scales.at[i], input_scales[j].at[e]);
         if constexpr (Kind == Scaling::offset)
           part = fused(float_of(extras.at[i]), input_sums[j].at[e], part);
+        if constexpr (has_second_dot(Kind)) {
+          part = add_second(Kind, part, seconds[j].thread_elements()[e], float_of(extras.at[i]),
+                            input_scales[j].at[e]);
+        }
       }
     }
   }
@@ -146,6 +162,10 @@ SAMEBIT_FN void quantized_tile(const SAMEBIT_ARGUMENT Arguments& arguments,
         multiply_block<Scaling::offset>(shared.blocks[b], records, spot, parts);
       } else if (kind == Scaling::multipliers) {
         multiply_block<Scaling::multipliers>(shared.blocks[b], records, spot, parts);
+      } else if (kind == Scaling::minimums) {
+        multiply_block<Scaling::minimums>(shared.blocks[b], records, spot, parts);
+      } else if (kind == Scaling::halves) {
+        multiply_block<Scaling::halves>(shared.blocks[b], records, spot, parts);
       } else {
         multiply_block<Scaling::whole_row>(shared.blocks[b], records, spot, parts);
       }

@@ -20,7 +20,7 @@ void read_row(const Matrix& matrix, const FormatRow* blocks, Index row, Index de
     const Block block = blocks ? blocks->block(address(matrix, row, 0), first / kBlock) : Block{};
     for (int i = 0; i < kBlock; ++i) {
       values[first + i] = first + i >= depth ? 0
-                          : blocks           ? block.scale * static_cast<float>(block.codes[i])
+                          : blocks           ? block.scales[0] * static_cast<float>(block.codes[i])
                                              : load(matrix, row, first + i);
     }
   }
@@ -39,7 +39,7 @@ float dot(const Row& q, const Cache& cache, const Matrix& k, Index row) {
       int whole = 0;
       for (int i = 0; i < kBlock; ++i)
         whole += block.codes[i] * static_cast<int>(rounding.code(q[p + i]));
-      part = std::fma(static_cast<float>(whole), block.scale * rounding.scale, part);
+      part = std::fma(static_cast<float>(whole), block.scales[0] * rounding.scale, part);
     }
     sum += part;
   }

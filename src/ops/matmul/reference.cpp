@@ -73,7 +73,7 @@ struct BlockSums : Factors {
     for (int block = 0; block * kBlock < depth; ++block) {
       const float* group = &values[block * kBlock];
       const auto rounding = Rounding<Scalar>::of(absmax(group, kBlock));
-      blocks[block].scale = rounding.scale;
+      blocks[block].scales.fill(rounding.scale);
       for (int p = 0; p < kBlock; ++p) {
         blocks[block].codes[p] = static_cast<std::int16_t>(rounding.code(group[p]));
       }
@@ -93,16 +93,22 @@ struct BlockSums : Factors {
   [[nodiscard]] float part(const Chunk& x, const Chunk& w, int depth) const {
     float part = 0;
     for (int block = 0; block * kBlock < depth; ++block) {
+      const float scale = x[block].scales[0];
       int dot = 0;
       int code_sum = 0;
-      for (int p = 0; p < kBlock; ++p) {
-        dot += w[block].codes[p] * x[block].codes[p];
-        code_sum += x[block].codes[p];
+      for (int side = 0; side < 2; ++side) {
+        int half_sum = 0;
+        for (int p = side * kHalfBlock; p < (side + 1) * kHalfBlock; ++p) {
+          dot += w[block].codes[p] * x[block].codes[p];
+          half_sum += x[block].codes[p];
+        }
+        code_sum += w[block].minimums[side] * half_sum;
+        if (side == 0 && format.scaling != Scaling::halves) continue;
+        part = std::fma(static_cast<float>(dot), w[block].scales[side] * scale, part);
+        dot = 0;
       }
-      part = std::fma(static_cast<float>(dot), w[block].scale * x[block].scale, part);
-      if (format.scaling == Scaling::offset) {
-        part = std::fma(w[block].offset, x[block].scale * static_cast<float>(code_sum), part);
-      }
+      if (format.has_offset())
+        part = std::fma(w[block].offset, scale * static_cast<float>(code_sum), part);
     }
     return part;
   }

@@ -73,8 +73,15 @@ TEST_F(WeightsApi, BlocksOfTheWrongLengthAreRefused) {
   EXPECT_REFUSED(rt.pack(Blocks{bytes, Format::q4_0, 2, 32}),
                  "blocks has 37 bytes, but [2, 32] in q4_0 takes 36");
   EXPECT_REFUSED(rt.borrow(Blocks{bytes, Format::q8_0, 2, 32}), "takes 68");
-  EXPECT_REFUSED(rt.pack(Blocks{bytes, with_header(), 1, 96}),
-                 "k is 96, but " + std::string(name(with_header())) + " needs a multiple of 256");
+  for (const Format format : formats()) {
+    const std::string title(name(format));
+    EXPECT_REFUSED(rt.pack(Blocks{bytes, format, 1, 256}),
+                   "[1, 256] in " + title + " takes " + std::to_string(row_bytes(format, 256)));
+    const int multiple = format_info(format).k_multiple;
+    if (multiple == 1) continue;
+    EXPECT_REFUSED(rt.borrow(Blocks{bytes, format, 1, 96}),
+                   "k is 96, but " + title + " needs a multiple of " + std::to_string(multiple));
+  }
   EXPECT_REFUSED(rt.pack(Blocks{bytes, Format::q4_0, -1, 32}), "n is -1");
   EXPECT_REFUSED(rt.pack(Blocks{bytes, Format::q4_0, 1, -32}), "k is -32");
   EXPECT_REFUSED(rt.pack(Blocks{bytes, static_cast<Format>(formats().size()), 1, 32}),
@@ -161,16 +168,17 @@ TEST_F(WeightsApi, CheckScalesFindsEachOneThatIsNotFinite) {
     EXPECT_NO_THROW(check_scales(random_stored(format, 3, 512, 1)));
     const FormatInfo& info = format_info(format);
     for (const auto& [type, offset] : info.scales) {
-      if (type == ScaleType::exponent) continue;
+      if (type == ScaleType::exponent || type == ScaleType::e4m3) continue;
       const Stored stored = random_stored(format, 3, 512, 1);
       const std::size_t last =
           stored.bytes.size() - row_bytes(format, info.block_weights ? info.block_weights : 512);
-      std::fill_n(&stored.memory[last + offset], type == ScaleType::f16 ? 2 : 4, std::byte{0xFF});
+      const int size = type == ScaleType::f16 ? 2 : type == ScaleType::f32 ? 4 : 8;
+      std::fill_n(&stored.memory[last + offset], size, std::byte{0xFF});
       EXPECT_REFUSED(check_scales(stored), "row 2 of the " + std::string(info.name));
       ++found;
     }
   }
-  EXPECT_GE(found, 15);
+  EXPECT_GE(found, 28);
 }
 
 TEST_F(WeightsApi, BadRangesOfRowsAreRefused) {

@@ -80,15 +80,8 @@ TEST_P(Linear, ManyRowsThroughFewColumnsOfF32) {
 
 // Narrow integer sums saturate or wrap on these, if anywhere.
 TEST_P(Linear, ExtremeCodesTimesExtremeInputs) {
-  for (const Format format : formats().subspan(static_cast<int>(Format::i8))) {
-    const Stored stored(format, 17, 256);
-    const std::size_t size = row_bytes(format, stored.k);
-    constexpr std::array<std::uint8_t, 8> kBytes = {0, 0xFF, 0x7F, 0x80, 0x77, 0x88, 0x0F, 0xF0};
-    for (Index row = 0; row < stored.n; ++row) {
-      std::ranges::fill(stored.memory.subspan(row * size, size), std::byte{kBytes[row % 8]});
-    }
-    for (const Index row : {8, 9}) stored.enlarge_multipliers(row);
-    stored.tame_scales();
+  for (const Format format : quantized_formats()) {
+    const Stored stored = extreme_stored(format, 17, 256);
     const Array x = filled_array(20, stored.k, 1);
     for (Index i = 0; i < x.rows; ++i) {
       for (Index p = 0; p < x.cols; ++p) {
@@ -96,7 +89,7 @@ TEST_P(Linear, ExtremeCodesTimesExtremeInputs) {
       }
     }
     ASSERT_TRUE(all_finite(portable_linear(x, stored)));
-    for (const Index m : {2, 20}) ASSERT_TRUE(linear_agrees(corner(x, m, x.cols), stored));
+    for (const Index m : {1, 2, 20}) ASSERT_TRUE(linear_agrees(corner(x, m, x.cols), stored));
   }
 }
 

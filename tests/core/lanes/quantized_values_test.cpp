@@ -11,8 +11,6 @@ namespace {
 
 SAMEBIT_LANE_SUITE(QuantizedValues);
 
-std::span<const Format> quantized() { return formats().subspan(static_cast<int>(Format::i8)); }
-
 Array apply(const Runtime& runtime, const View& x, const Weights& weights) {
   Array y(x.rows, weights.n());
   runtime.linear(x, weights, y);
@@ -75,7 +73,7 @@ TEST_P(QuantizedValues, InputsRoundHalfToEven) {
 }
 
 TEST_P(QuantizedValues, ZeroAndTinyInputsGiveZeros) {
-  for (const Format format : quantized()) {
+  for (const Format format : quantized_formats()) {
     const Weights weights = runtime().pack(random_stored(format, 5, 256, 1));
     for (const float tiny : {0.0F, 1e-38F, -1e-44F, std::nextafter(0x1p-118F, 0.0F)}) {
       const Array y = apply(runtime(), filled_array(2, 256, tiny), weights);
@@ -97,7 +95,7 @@ TEST_P(QuantizedValues, ZeroAndTinyWeightsGiveZeros) {
 
 TEST_P(QuantizedValues, ANonFiniteInputMakesItsOwnRowNanAndNoOther) {
   const float nan = std::numeric_limits<float>::quiet_NaN();
-  for (const Format format : quantized()) {
+  for (const Format format : quantized_formats()) {
     const Weights weights = runtime().pack(random_stored(format, 17, 512, 1));
     const Array x = random_array(11, 512, 2);
     const Array expected = apply(runtime(), x, weights);
@@ -113,7 +111,7 @@ TEST_P(QuantizedValues, ANonFiniteInputMakesItsOwnRowNanAndNoOther) {
 
 // Each input moves by at most half a step, and inputs up to 1 have steps up to 1/127.
 TEST_P(QuantizedValues, AreWithinTheInputsRoundingOfF64) {
-  for (const Format format : quantized()) {
+  for (const Format format : quantized_formats()) {
     const Index k = fitting_k(format, 45);
     const Weights weights = runtime().pack(random_stored(format, 9, k, 1));
     const Array w(9, k);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "core/matrix.hpp"
 #include "core/support/buffer.hpp"
@@ -18,15 +19,19 @@ struct Stored : Blocks {
   /// Makes every scale small and finite, as the check values' recipe does. Floats have none.
   void tame_scales() const;
 
-  /// Gives a row the largest multipliers, where filling it with its largest codes has not.
-  void enlarge_multipliers(Index row) const;
-
   Buffer memory;
 };
 
 /// Random floats, or random bytes with tame scales: more than any quantizer would emit.
 Stored random_stored(Format format, Index n, Index k, std::uint64_t seed,
                      Guard guard = Guard::after);
+
+/// Rows on which narrow integer sums would overflow: eight of one repeated byte, and two in turn
+/// whose codes add up to as much, and as little, as flipping single bits can make them.
+Stored extreme_stored(Format format, Index n, Index k);
+
+/// Those that round the activations.
+std::vector<Format> quantized_formats();
 
 /// The shortest row of `k` weights or more that `format` can hold.
 Index fitting_k(Format format, Index k);

@@ -17,7 +17,7 @@ struct ArmDot {
   };
 
   SAMEBIT_INLINE static void find_corrections(const ChunkCodes& codes, Corrections& corrections,
-                                              std::int32_t (&sums)[kBlocks]) {
+                                              HalfSums& sums) {
     for (int b = 0; b < kBlocks; ++b) {
       const int32x4_t first = vpaddlq_s16(vpaddlq_s8(vld1q_s8(codes[b])));
       const int32x4_t second = vpaddlq_s16(vpaddlq_s8(vld1q_s8(codes[b] + 16)));
@@ -29,15 +29,20 @@ struct ArmDot {
       V::store(corrections.starts[b][2], whole * -16);
       V::store(corrections.starts[b][3], vdupq_laneq_s32(halves, 0) * -32);
       V::store(corrections.starts[b][4], vdupq_laneq_s32(halves, 1) * -32);
-      sums[b] = whole[0];
+      sums[0][b] = halves[0];
+      sums[1][b] = halves[1];
     }
   }
 
  protected:
   template <class Codes, class Input>
   SAMEBIT_INLINE static typename V::I start(const Input* input, Index b, int half = 0) {
-    return vld1q_s32(
-        input->corrections.starts[b][Codes::kMultipliers ? 3 + half : Codes::kZero / 8]);
+    constexpr int kStored = Codes::kZero == 0   ? 0
+                            : Codes::kHalves    ? 32
+                            : Codes::kZero <= 8 ? 8
+                                                : 16;
+    return for_zero_point<kStored, Codes::kZero>(
+        vld1q_s32(input->corrections.starts[b][kStored == 32 ? 3 + half : kStored / 8]));
   }
 
   template <class Input>

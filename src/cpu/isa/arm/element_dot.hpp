@@ -49,6 +49,23 @@ struct ElementDot : ArmDot<V> {
     }
   }
 
+  template <int Side, class Layout, class Input, class I, int R, int C>
+  SAMEBIT_INLINE static void find_half(const Layout (&weights)[C], Input* const (&inputs)[R],
+                                       Index b, I (&dots)[R][C]) {
+    int8x16_t halves[2][R];
+    load(inputs, b, Side, halves[Side]);
+    SAMEBIT_UNROLL
+    for (int c = 0; c < C; ++c) {
+      I sums[R];
+      SAMEBIT_UNROLL
+      for (int r = 0; r < R; ++r)
+        sums[r] = ElementDot::template start<typename Layout::Codes>(inputs[r], b, Side);
+      add_steps<1>(weights[c], b, Side, halves, sums);
+      SAMEBIT_UNROLL
+      for (int r = 0; r < R; ++r) dots[r][c] = sums[r];
+    }
+  }
+
  private:
   template <class Input, int R>
   SAMEBIT_INLINE static void load(Input* const (&inputs)[R], Index b, int half,

@@ -18,6 +18,11 @@ struct LongDot : ArmDot<V> {
       LongDot::forget_loads();
       if constexpr (Codes::kBytes) {
         add_signed(weights, inputs[r], b, dots[r]);
+      } else if constexpr (Codes::kLargest > 63) {
+        add_small<0, 2>(weights, inputs[r], b, dots[r]);
+        add_small<2, 2>(weights, inputs[r], b, dots[r]);
+        add_small<4, 2>(weights, inputs[r], b, dots[r]);
+        add_small<6, 2>(weights, inputs[r], b, dots[r]);
       } else if constexpr (Codes::kMultipliers) {
         add_small<0, 4>(weights, inputs[r], b, dots[r]);
         add_small<4, 4>(weights, inputs[r], b, dots[r]);
@@ -26,6 +31,16 @@ struct LongDot : ArmDot<V> {
       }
       SAMEBIT_UNROLL
       for (int c = 0; c < C; ++c) V::compute_now(done(r, c));
+    }
+  }
+
+  template <int Side, class Layout, class Input, class I, int R, int C>
+  SAMEBIT_INLINE static void find_half(const Layout (&weights)[C], Input* const (&inputs)[R],
+                                       Index b, I (&dots)[R][C]) {
+    SAMEBIT_UNROLL
+    for (int r = 0; r < R; ++r) {
+      LongDot::forget_loads();
+      add_small<4 * Side, 4>(weights, inputs[r], b, dots[r]);
     }
   }
 
@@ -59,7 +74,7 @@ struct LongDot : ArmDot<V> {
     Products sums[C] = {};
     SAMEBIT_UNROLL
     for (int step = 0; step < Steps; ++step) {
-      const int t = Steps == 8 ? step / 2 + step % 2 * 4 : First + step;  // Both nibbles together.
+      const int t = Steps == 8 ? Layout::step(step) : First + step;
       const int8x16_t four = broadcast(input, b, t);
       SAMEBIT_UNROLL
       for (int c = 0; c < C; ++c) sums[c].add(LongDot::codes(weights[c], b, t), four, step == 0);
@@ -69,7 +84,8 @@ struct LongDot : ArmDot<V> {
       I dot = 2 * kMost <= INT16_MAX
                   ? vpaddlq_s16(vpaddq_s16(sums[c].low, sums[c].high))
                   : vpaddq_s32(vpaddlq_s16(sums[c].low), vpaddlq_s16(sums[c].high));
-      if constexpr (Codes::kZero != 0) dot += LongDot::template start<Codes>(input, b, First / 4);
+      if constexpr (Codes::kZero != 0 && First % (Codes::kHalves ? 4 : 8) == 0)
+        dot += LongDot::template start<Codes>(input, b, First / 4);
       if constexpr (Codes::kMultipliers) dot *= LongDot::multiplier(weights[c], b, First / 4);
       dots[c] += dot;
     }

@@ -77,9 +77,9 @@ struct PairedCodes {
 
 template <class V>
 struct MatrixDot : ElementDot<V> {
-  /// With a multiplier for each half block, smmla's sums take as long to sort out as it saves.
+  /// With a dot product for each half block, smmla's sums take as long to sort out as it saves.
   template <class Layout>
-  requires(!Layout::Codes::kMultipliers) using Expansion =
+  requires(!Layout::Codes::kHalves) using Expansion =
       std::conditional_t<Layout::Codes::kWholeRow, typename PairedCodes<V>::Rows,
                          typename PairedCodes<V>::template Blocks<Layout::Codes::kOffset>>;
 

@@ -26,6 +26,10 @@ struct Neon : Vectors<Neon, 4> {
   SAMEBIT_INLINE static F load_bf16(const void* p) {
     return as<F>(vshll_n_u16(load<uint16x4_t>(p), 16));
   }
+  SAMEBIT_INLINE static F load_small_e4m3(const void* p) {
+    const int16x4_t extended = vget_low_s16(vmovl_s8(as<int8x8_t>(vdup_n_u32(load<uint32_t>(p)))));
+    return vcvt_f32_f16(as<float16x4_t>(e4m3_as_f16(as<uint16x4_t>(extended))));
+  }
   SAMEBIT_INLINE static U load_bytes(const void* p) {
     return shuffle(splat_word(p), numbers() + 0x80808000U);
   }
@@ -65,6 +69,12 @@ struct Neon : Vectors<Neon, 4> {
   }
   SAMEBIT_INLINE static U shuffle(U table, U indices) {
     return as<U>(vqtbl1q_u8(raw(table), raw(indices)));
+  }
+  SAMEBIT_INLINE static U gather(const std::uint32_t* table, const std::byte* indices) {
+    const auto entry = [&](int i) SAMEBIT_INLINE_LAMBDA {
+      return table[load<std::uint16_t>(indices + 4 * i)];
+    };
+    return U{entry(0), entry(1), entry(2), entry(3)};
   }
   SAMEBIT_INLINE static U nibbles(U bytes, Index high) {
     if (!__builtin_constant_p(high)) return Vectors::nibbles(bytes, high);

@@ -38,6 +38,10 @@ struct Avx2 : Vectors<Avx2, 8> {
   SAMEBIT_INLINE static F load_bf16(const void* p) {
     return from_bits(shuffle(repeat(p), numbers() * 0x02020000U + 0x01008080U));
   }
+  SAMEBIT_INLINE static F load_small_e4m3(const void* p) {
+    const __m128i extended = _mm_cvtepi8_epi16(_mm_cvtsi64_si128(load<long long>(p)));
+    return _mm256_cvtph_ps(as<__m128i>(e4m3_as_f16(as<__v8hu>(extended))));
+  }
   SAMEBIT_INLINE static U load_bytes(const void* p) {
     return as<U>(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(load<long long>(p))));
   }
@@ -94,6 +98,20 @@ struct Avx2 : Vectors<Avx2, 8> {
   }
   SAMEBIT_INLINE static U shuffle(U table, U indices) {
     return as<U>(_mm256_shuffle_epi8(raw(table), raw(indices)));
+  }
+  /// vpgatherdd is slower than this on AMD, and on Intel with the microcode against Downfall.
+  SAMEBIT_INLINE static U gather(const std::uint32_t* table, const std::byte* indices) {
+    const auto four = [&](int first) SAMEBIT_INLINE_LAMBDA {
+      // Loads are the limit, so each takes two indices.
+      const auto low = hidden(load<std::uint64_t>(indices + 4 * first));
+      const auto high = hidden(load<std::uint64_t>(indices + 4 * first + 8));
+      const auto entry = [&](std::uint64_t pair, int i) SAMEBIT_INLINE_LAMBDA {
+        return static_cast<int>(table[pair >> 32 * i & 0xFFFF]);
+      };
+      const __m128i two = _mm_insert_epi32(_mm_cvtsi32_si128(entry(low, 0)), entry(low, 1), 1);
+      return _mm_insert_epi32(_mm_insert_epi32(two, entry(high, 0), 2), entry(high, 1), 3);
+    };
+    return as<U>(_mm256_set_m128i(four(4), four(0)));
   }
   /// Masking first lets the load join that instruction. The compiler would put the shift first.
   SAMEBIT_INLINE static U nibbles(U bytes, Index high) {

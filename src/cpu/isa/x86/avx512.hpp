@@ -46,6 +46,10 @@ struct Avx512 : Vectors<Avx512, 16> {
     const __m512i halves = _mm512_castsi256_si512(load<__m256i>(p));
     return as<F>(_mm512_maskz_permutexvar_epi16(0xAAAAAAAA, raw(numbers() << 16), halves));
   }
+  SAMEBIT_INLINE static F load_small_e4m3(const void* p) {
+    const __m256i extended = _mm256_cvtepi8_epi16(load<__m128i>(p));
+    return _mm512_maskz_cvtph_ps(kAll, as<__m256i>(e4m3_as_f16(as<__v16hu>(extended))));
+  }
   SAMEBIT_INLINE static U load_bytes(const void* p) {
     return as<U>(_mm512_maskz_cvtepu8_epi32(kAll, load<__m128i>(p)));
   }
@@ -114,6 +118,10 @@ struct Avx512 : Vectors<Avx512, 16> {
   }
   SAMEBIT_INLINE static U shuffle(U table, U indices) {
     return as<U>(_mm512_shuffle_epi8(raw(table), raw(indices)));
+  }
+  SAMEBIT_INLINE static U gather(const std::uint32_t* table, const std::byte* indices) {
+    return as<U>(_mm512_inserti32x8(_mm512_castsi256_si512(Avx2::raw(Avx2::gather(table, indices))),
+                                    Avx2::raw(Avx2::gather(table, indices + 32)), 1));
   }
   /// The word is loaded once for both nibbles, since it may straddle two cache lines.
   SAMEBIT_INLINE static U nibbles(U bytes, Index high) {

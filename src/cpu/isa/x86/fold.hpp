@@ -39,5 +39,32 @@ SAMEBIT_INLINE Folded fold_pairs(const __m256i (&vectors)[8]) {
               [](__m256i a, __m256i b) SAMEBIT_INLINE_LAMBDA { return _mm256_add_epi16(a, b); });
 }
 
+/// As fold_pairs, for the first two words of each half, and for the last two.
+struct FoldedQuarters {
+  Folded first;
+  Folded last;
+};
+
+SAMEBIT_INLINE FoldedQuarters fold_quarters(const __m256i (&vectors)[8]) {
+  // The even words of a and b, or the odd ones, in each half.
+  const auto pick = [](__m256i a, __m256i b, bool odd) SAMEBIT_INLINE_LAMBDA {
+    const __m256 x = _mm256_castsi256_ps(a);
+    const __m256 y = _mm256_castsi256_ps(b);
+    return _mm256_castps_si256(odd ? _mm256_shuffle_ps(x, y, 0xDD) : _mm256_shuffle_ps(x, y, 0x88));
+  };
+  __m256i twos[4];
+  SAMEBIT_UNROLL
+  for (int i = 0; i < 4; ++i) {
+    twos[i] = _mm256_add_epi16(pick(vectors[2 * i], vectors[2 * i + 1], false),
+                               pick(vectors[2 * i], vectors[2 * i + 1], true));
+  }
+  const auto quarter = [&](bool last) SAMEBIT_INLINE_LAMBDA {
+    const __m256i a = pick(twos[0], twos[1], last);
+    const __m256i b = pick(twos[2], twos[3], last);
+    return Folded{_mm256_permute2x128_si256(a, b, 0x20), _mm256_permute2x128_si256(a, b, 0x31)};
+  };
+  return {quarter(false), quarter(true)};
+}
+
 }  // namespace
 }  // namespace samebit::cpu

@@ -7,15 +7,19 @@
 #include "cpu/isa/x86/fold.hpp"
 #include "cpu/kernels/layouts.hpp"
 #include "cpu/kernels/round.hpp"
+#include "cpu/kernels/table.hpp"
 
 namespace samebit::cpu {
 
 template <class V>
 struct PairDot {
+  using QuarterShapes = Shapes<0, 4, V::kWidth == kPanel ? 4 : 0, 0, 4>;
+
   /// vpmaddubsw leaves two int16 for each column, fed by the even and the odd pairs of codes.
   /// A "start" is what those two begin from, so that the weights' zero point cancels.
   struct Corrections {
-    std::uint32_t starts[4][kBlocks];  ///< For 8, for 16, and for 32 in each half block.
+    /// For 8, for 16, for 32 in each half block, and for 64 in each quarter.
+    std::uint32_t starts[8][kBlocks];
     std::int32_t negative_size[kBlocks];
     std::int32_t chunk_negative_size;
     std::uint8_t sizes[kBlocks][kBlock];
@@ -23,7 +27,7 @@ struct PairDot {
   };
 
   SAMEBIT_INLINE static void find_corrections(const ChunkCodes& chunk, Corrections& corrections,
-                                              std::int32_t (&sums)[kBlocks]) {
+                                              HalfSums& sums) {
     __m256i pairs[kBlocks];
     __m256i negative_pairs[kBlocks];
     SAMEBIT_UNROLL
@@ -36,13 +40,20 @@ struct PairDot {
       pairs[b] = _mm256_maddubs_epi16(_mm256_set1_epi8(1), codes);
       negative_pairs[b] = _mm256_maddubs_epi16(sizes, signs);
     }
-    const auto [first, second] = fold_pairs(pairs);
+    const auto [quarters0, quarters1] = fold_quarters(pairs);
+    const __m256i quarters[] = {quarters0.low, quarters1.low, quarters0.high, quarters1.high};
+    SAMEBIT_UNROLL
+    for (int i = 0; i < 4; ++i)
+      V::store(corrections.starts[4 + i], _mm256_mullo_epi16(quarters[i], _mm256_set1_epi16(-64)));
+    const __m256i first = _mm256_add_epi16(quarters[0], quarters[1]);
+    const __m256i second = _mm256_add_epi16(quarters[2], quarters[3]);
     const __m256i whole = _mm256_add_epi16(first, second);
     V::store(corrections.starts[0], _mm256_mullo_epi16(whole, _mm256_set1_epi16(-8)));
     V::store(corrections.starts[1], _mm256_mullo_epi16(whole, _mm256_set1_epi16(-16)));
     V::store(corrections.starts[2], _mm256_mullo_epi16(first, _mm256_set1_epi16(-32)));
     V::store(corrections.starts[3], _mm256_mullo_epi16(second, _mm256_set1_epi16(-32)));
-    V::store(sums, _mm256_madd_epi16(whole, _mm256_set1_epi16(1)));
+    V::store(sums[0], _mm256_madd_epi16(first, _mm256_set1_epi16(1)));
+    V::store(sums[1], _mm256_madd_epi16(second, _mm256_set1_epi16(1)));
 
     const auto [low, high] = fold_pairs(negative_pairs);
     V::store(corrections.negative_size,
@@ -60,12 +71,19 @@ struct PairDot {
       add_signed(weights, inputs, b, dots);
     } else if constexpr (Codes::kReach <= 16 && !Codes::kMultipliers) {
       add_small<0, 8>(weights, inputs, b, dots);
+    } else if constexpr (Codes::kZero == 64) {
+      add_quarters(weights, inputs, b, dots);
     } else {
-      static_assert(Codes::kMultipliers || Codes::kZero == 0,
-                    "it has no such half-block correction");
-      add_small<0, 4>(weights, inputs, b, dots);
-      add_small<4, 4>(weights, inputs, b, dots);
+      find_half<0>(weights, inputs, b, dots);
+      find_half<1>(weights, inputs, b, dots);
     }
+  }
+
+  template <int Side, class Layout, class Input, class I, int R, int C>
+  SAMEBIT_INLINE static void find_half(const Layout (&weights)[C], Input* const (&inputs)[R],
+                                       Index b, I (&dots)[R][C]) {
+    static_assert(Layout::Codes::kReach <= 32, "an int16 cannot sum half a block of these codes");
+    add_small<4 * Side, 4>(weights, inputs, b, dots);
   }
 
  private:
@@ -85,13 +103,13 @@ struct PairDot {
                                        Index b, I (&dots)[R][C]) {
     using Codes = typename Layout::Codes;
     using U = typename V::U;
-    constexpr int kStart = Codes::kZero == 8 ? 0 : Codes::kZero == 16 ? 1 : 2 + First / 4;
-    // Both nibbles of a byte together.
+    constexpr int kStored = Steps == 4 ? 32 : Codes::kZero == 16 ? 16 : 8;
+    constexpr int kStart = Steps == 4 ? 2 + First / 4 : kStored / 16;
     const auto order = [](int step) SAMEBIT_INLINE_LAMBDA {
-      return Steps == 8 ? step / 2 + step % 2 * 4 : First + step;
+      return Steps == 8 ? Layout::step(step) : First + step;
     };
     // One row has registers to spare, and too little else to do while codes are being decoded.
-    constexpr int kLead = R == 1 ? 2 : 0;
+    constexpr int kLead = R == 1 && !Layout::kOneRow ? 2 : 0;
     U decoded[Steps][C];
     const auto decode = [&](int step) SAMEBIT_INLINE_LAMBDA {
       SAMEBIT_UNROLL
@@ -116,8 +134,10 @@ struct PairDot {
           if (step == 0) {
             sums[r][c] = products[c];
             if constexpr (Codes::kZero != 0) {
-              accumulate<std::uint16_t>(sums[r][c],
-                                        V::splat_word(&inputs[r]->corrections.starts[kStart][b]));
+              const auto start = V::template as<typename V::I16>(
+                  V::splat_word(&inputs[r]->corrections.starts[kStart][b]));
+              accumulate<std::uint16_t>(
+                  sums[r][c], V::template as<U>(for_zero_point<kStored, Codes::kZero>(start)));
             }
           } else {
             accumulate<std::uint16_t>(sums[r][c], products[c]);
@@ -126,10 +146,45 @@ struct PairDot {
       }
     }
     SAMEBIT_UNROLL
-    for (int i = 0; i < R * C; ++i) {
-      U multiplier = 0x00010001U + U{};
-      if constexpr (Codes::kMultipliers) multiplier = weights[i % C].multiplier(b, First / 4);
-      dots[i / C][i % C] += V::multiply_halves(sums[i / C][i % C], multiplier);
+    for (int i = 0; i < R * C; ++i)
+      dots[i / C][i % C] += widen(sums[i / C][i % C], weights[i % C], b, First / 4);
+  }
+
+  /// Adds up each column's two int16, and applies the multiplier of that half block.
+  template <class U, class Layout>
+  SAMEBIT_INLINE static auto widen(U sums, const Layout& weights, Index b, int side) {
+    if constexpr (Layout::Codes::kMultipliers)
+      return V::multiply_halves(sums, weights.multiplier(b, side));
+    return V::multiply_halves(sums, 0x00010001U + U{});
+  }
+
+  /// Of codes that reach 64, an int16 holds only two steps. Each row widens them at once.
+  template <class Layout, class Input, class I, int R, int C>
+  SAMEBIT_INLINE static void add_quarters(const Layout (&weights)[C], Input* const (&inputs)[R],
+                                          Index b, I (&dots)[R][C]) {
+    using U = typename V::U;
+    SAMEBIT_UNROLL
+    for (int quarter = 0; quarter < 4; ++quarter) {
+      U codes[C][2];
+      SAMEBIT_UNROLL
+      for (int i = 0; i < 2 * C; ++i)
+        codes[i / 2][i % 2] = V::in_order(weights[i / 2].codes(b, 2 * quarter + i % 2));
+      SAMEBIT_UNROLL
+      for (int r = 0; r < R; ++r) {
+        U sums[C];
+        const U first = V::splat_word(inputs[r]->codes[b] + 8 * quarter);
+        SAMEBIT_UNROLL
+        for (int c = 0; c < C; ++c) sums[c] = V::in_order(V::multiply_bytes(codes[c][0], first));
+        const U start = V::splat_word(&inputs[r]->corrections.starts[4 + quarter][b]);
+        SAMEBIT_UNROLL
+        for (int c = 0; c < C; ++c) accumulate<std::uint16_t>(sums[c], start);
+        const U second = V::splat_word(inputs[r]->codes[b] + 8 * quarter + 4);
+        SAMEBIT_UNROLL
+        for (int c = 0; c < C; ++c) {
+          accumulate<std::uint16_t>(sums[c], V::multiply_bytes(codes[c][1], second));
+          dots[r][c] = V::in_order(dots[r][c] + widen(sums[c], weights[c], b, quarter / 2));
+        }
+      }
     }
   }
 

@@ -20,7 +20,7 @@ struct QuadDot {
   };
 
   SAMEBIT_INLINE static void find_corrections(const ChunkCodes& codes, Corrections& corrections,
-                                              std::int32_t (&sums)[kBlocks]) {
+                                              HalfSums& sums) {
     __m256i pairs[kBlocks];
     SAMEBIT_UNROLL
     for (int b = 0; b < kBlocks; ++b) {
@@ -36,7 +36,8 @@ struct QuadDot {
     V::store(corrections.starts[2], times(whole, -128));
     V::store(corrections.starts[3], times(first, -32));
     V::store(corrections.starts[4], times(second, -32));
-    V::store(sums, times(whole, 1));
+    V::store(sums[0], times(first, 1));
+    V::store(sums[1], times(second, 1));
     corrections.chunk_start = 0;
     for (const std::int32_t start : corrections.starts[2]) corrections.chunk_start += start;
   }
@@ -53,6 +54,12 @@ struct QuadDot {
         for (int c = 0; c < C; ++c) V::compute_now(done(r, c));
       });
     }
+  }
+
+  template <int Side, class Layout, class Input, class I, int R, int C>
+  SAMEBIT_INLINE static void find_half(const Layout (&weights)[C], Input* const (&inputs)[R],
+                                       Index b, I (&dots)[R][C]) {
+    add_steps<4 * Side, 4>(weights, inputs, b, dots, [](int /*r*/) SAMEBIT_INLINE_LAMBDA {});
   }
 
  private:
@@ -100,13 +107,15 @@ struct QuadDot {
     using U = typename V::U;
     // Flipping the top bit of a signed code adds 128.
     constexpr bool kFlip = Codes::kBytes;
-    constexpr int kStart = kFlip ? 2 : Codes::kZero < 32 ? Codes::kZero / 16 : 3 + First / 4;
-    if (Layout::Codes::kWholeRow ? b == 0 : kFlip || Codes::kZero != 0) {
+    constexpr int kZero = kFlip ? 128 : Codes::kZero;
+    constexpr int kStored = Steps == 4 ? 32 : kZero <= 8 ? 8 : kZero == 16 ? 16 : 128;
+    constexpr int kStart = Steps == 4 ? 3 + First / 4 : kStored == 128 ? 2 : kStored / 16;
+    if (Codes::kWholeRow ? b == 0 : kZero != 0) {
       SAMEBIT_UNROLL
       for (int i = 0; i < R * C; ++i) {
         const Corrections& corrections = inputs[i / C]->corrections;
-        sums[i / C][i % C] = V::template as<I>(V::splat_word(
-            Layout::Codes::kWholeRow ? &corrections.chunk_start : &corrections.starts[kStart][b]));
+        sums[i / C][i % C] = for_zero_point<kStored, kZero>(V::template as<I>(V::splat_word(
+            Codes::kWholeRow ? &corrections.chunk_start : &corrections.starts[kStart][b])));
       }
     }
     // Constant offsets from one address spare a register for each row.
@@ -115,7 +124,7 @@ struct QuadDot {
     constexpr bool kEarly = V::kWidth > 8;
     SAMEBIT_UNROLL
     for (int step = 0; step < Steps; ++step) {
-      const int t = Steps == 8 ? step / 2 + step % 2 * 4 : First + step;  // Both nibbles together.
+      const int t = Steps == 8 ? Layout::step(step) : First + step;
       U codes[C];
       SAMEBIT_UNROLL
       for (int c = 0; c < C; ++c) codes[c] = weights[c].codes(b, t) ^ (kFlip ? 0x80808080U : 0);
