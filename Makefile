@@ -257,7 +257,7 @@ configure-python: configure $(VENV)/ready
 	cmake --preset release --log-level=WARNING -DSAMEBIT_BUILD_PYTHON=ON \
 	  -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/bin/python
 
-# These three download two small models from huggingface.co.
+# These three download small models from huggingface.co.
 test-torch: python $(TORCH_VENV)/ready
 	$(TORCH_PYTHON) -m pytest -q -rs tests/pytorch
 	$(TORCH_VENV)/bin/mypy --strict --cache-dir build/mypy-torch python/samebit examples/python bench/python
@@ -269,6 +269,10 @@ bench-torch: python $(TORCH_VENV)/ready
 	cmake --build --preset release --target call_timer
 	$(TORCH_PYTHON) bench/python/calls.py $(BIN)/call_timer
 	OMP_PROC_BIND=true $(TORCH_PYTHON) bench/python/end_to_end.py
+
+.PHONY: bench-quantizers
+bench-quantizers: llama-programs python $(TORCH_VENV)/ready
+	$(TORCH_PYTHON) bench/python/quantizers.py $(LLAMA)/bin/libggml-base.so
 
 .PHONY: bench-metal test-mlx
 bench-metal: python $(VENV)/mlx-ready

@@ -117,7 +117,8 @@ void add_linear(CLI::App& app, int& status) {
   command.add_option("W", options.w, "The weights, [n, k], as floats or quantized")
       ->required()
       ->type_name("");
-  command.add_option("--format", options.format, "Convert W to f32, f16, bf16, i8, q8_0 or q4_0")
+  command
+      .add_option("--format", options.format, "Convert W to a format that can be made from floats")
       ->type_name("FORMAT");
   command.add_option("--bias", options.bias, "An operand of [n] to add")->type_name("OPERAND");
   command.add_option("--activation", options.activation, "relu, gelu, gelu_tanh or silu")

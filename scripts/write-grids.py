@@ -42,7 +42,7 @@ TAIL = """\
 def main() -> None:
     print(HEAD)
     for name, codec in GRIDS.items():
-        codec.init_grid()
+        codec.init_grid()  # type: ignore[no-untyped-call]
         assert codec.grid is not None
         _, ranks = np.unique(codec.grid[0, 0], return_inverse=True)
         places = np.arange(ranks.shape[1])

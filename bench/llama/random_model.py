@@ -48,7 +48,8 @@ def random(type: Type, *shape: int) -> NDArray[Any]:
         return values.astype(np.float16)
     count = (*shape[:-1], shape[-1] // gguf.GGML_QUANT_SIZES[type][0])
     chosen = generator.integers(0, len(blocks(type)), count, np.int32)
-    return blocks(type)[chosen].reshape(*shape[:-1], -1)
+    rows: NDArray[np.uint8] = blocks(type)[chosen].reshape(*shape[:-1], -1)
+    return rows
 
 
 def main(kind: str, type_name: str, vocabulary: str, output: str) -> None:

@@ -14,6 +14,7 @@ import transformers
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 DECODER = "distilbert/distilgpt2"
+LLAMA = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def embed(model: Any, tokens: torch.Tensor) -> None:
@@ -44,6 +45,8 @@ JOBS = [
     Job("MiniLM, 16 x 64 tokens", ENCODER, embed, (16, 64)),
     Job("distilgpt2, prompt of 128", DECODER, embed, (1, 128)),
     Job("distilgpt2, generate 32", DECODER, generate, (1, 16)),
+    Job("SmolLM2, prompt of 2,048", LLAMA, embed, (1, 2048)),
+    Job("SmolLM2, generate 32", LLAMA, generate, (1, 16)),
 ]
 # The model's dtype in both contenders, and the format that samebit is given.
 CASES = {
@@ -51,10 +54,15 @@ CASES = {
     "bf16": (torch.bfloat16, None),
     "q8_0": (torch.float32, "q8_0"),
     "q4_0": (torch.float32, "q4_0"),
+    "q4_k_m": (torch.float32, "q4_k_m"),
 }
 
 
 def target(case: str, job: Job) -> float | None:
+    if job.model == LLAMA:
+        return {embed: 2.0, generate: 2.5}[job.run] if case == "q8_0" else None
+    if case == "f32" and job.tokens == (16, 64):
+        return 1.3
     if case == "bf16":
         native = ("avx512_bf16", "amx_bf16", "bf16")
         return None if any(map(torch.cpu.get_capabilities().get, native)) else 3.0
@@ -108,7 +116,9 @@ def main() -> None:
     print("|---|---|---:|---:|---|---|")
     for case in options.format:
         for job in jobs:
-            print(measure(job, case, options.rounds), flush=True)
+            # Without bf16 instructions, PyTorch would take minutes.
+            if case != "bf16" or job.model != LLAMA:
+                print(measure(job, case, options.rounds), flush=True)
 
 
 if __name__ == "__main__":

@@ -76,7 +76,7 @@ class Checker {
       compare(format, "linear", plain_f64(), [&](const Runtime& runtime, const View& d) {
         runtime.linear(left.view, runtime.pack(right.view.t()), d);
       });
-    } else if (can_pack_floats(format)) {
+    } else if (format_info(format).checks_floats) {
       compare(format, "linear", plain_f64(), [&](const Runtime& runtime, const View& d) {
         runtime.linear(a, runtime.pack(b.t(), format), d);
       });

@@ -48,6 +48,8 @@ struct FormatInfo {
   std::optional<int> gguf_type;
   /// What `samebit check` must give.
   std::uint32_t check_crc;
+  /// Whether its weights for that are made from floats. Those of other formats are random bytes.
+  bool checks_floats;
 };
 
 /// Throws if `format` is not an enumerator. The result is never destroyed.

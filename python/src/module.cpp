@@ -51,6 +51,8 @@ void bind_weights(nb::module_& module) {
           "dequantize",
           [](const Packed& self, nb::handle out) { return dequantize(self, out, std::nullopt); },
           nb::kw_only(), "out"_a = nb::none(), docs::kDequantize)
+      .def("read_rows", read_rows, "first"_a = 0, "count"_a = nb::none(),
+           "Return rows as they are stored: uint8 of shape (count, bytes per row).")
       .def("__repr__",
            [](nb::handle self) {
              return nb::str("Weights(shape={0.shape}, format={0.format!r}, nbytes={0.nbytes})")
@@ -58,8 +60,9 @@ void bind_weights(nb::module_& module) {
            })
       .def("__getstate__",
            [](const Packed& self) {
-             return nb::make_tuple(stored_blocks(self), samebit::name(self.weights.format()),
-                                   self.weights.k(), shared_like(self.engine));
+             return nb::make_tuple(read_rows(self, 0, std::nullopt),
+                                   samebit::name(self.weights.format()), self.weights.k(),
+                                   shared_like(self.engine));
            })
       .def("__setstate__",
            [](Packed* self, const nb::tuple& state) {
@@ -88,7 +91,6 @@ void bind_weights(nb::module_& module) {
 /// What only samebit.torch calls.
 void bind_for_torch(nb::module_& module) {
   module.def("grouped_linear", grouped_linear);
-  module.def("stored_blocks", stored_blocks);
   module.def("restore", restore);
   module.def("dequantize_rows", [](const Packed& packed, const std::vector<std::int64_t>& rows,
                                    nb::handle out) { return dequantize(packed, out, rows); });

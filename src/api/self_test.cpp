@@ -105,7 +105,7 @@ std::string self_test(const GpuLane& lane) {
     const Index n = form == Factor::packed ? kWeightRows : kMany;
     detail::Access::state(tested).tile = tile;
     detail::Access::state(tested).math = math;
-    const bool blocks = !can_pack_floats(format);
+    const bool blocks = !format_info(format).checks_floats;
     const Weights weights =
         blocks ? host.pack(Blocks{{bytes.data(), n * row_bytes(format, k)}, format, n, k})
                : host.pack({floats.data() + 1, n, k}, format);

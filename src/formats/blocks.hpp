@@ -6,10 +6,10 @@
 
 namespace samebit {
 
-/// The view's format, which must be one whose blocks can be made from floats.
+/// The view's format, which must be one that a cache can have.
 inline const FormatRow& cache_format(const ConstBlockView& view, const Name& name) {
   const FormatRow& format = format_row(view.format);
-  if (!format.quantize) {
+  if (!format.caches) {
     fail(ErrorCode::unsupported, name, " is ", format.name,
          ", but a cache's blocks must be q8_0 or q4_0");
   }

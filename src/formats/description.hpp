@@ -1,15 +1,17 @@
 // The part of a format's file that only the host sees, and what its plain decoder is written with.
 //
 // A quantized format has `decode(record, j)`, which reads block j a byte at a time. It is the
-// reference for the word decoder. With `quantize(values, record)`, it can be made from 32 floats.
+// reference for the word decoder. With `quantize(values, record)`, it can be made from floats.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
 #include <cstddef>
 
 #include "core/scalar.hpp"
+#include "formats/fit.hpp"
 #include "formats/record.hpp"
 #include "samebit/formats.hpp"
 
@@ -23,8 +25,10 @@ struct Description {
   const char* name;
   std::optional<int> gguf_type;
   std::uint32_t check_crc;
-  /// The scale that `quantize` stores as f16 is the largest magnitude over this.
+  /// With `quantize`: no f16 that it stores need exceed the largest magnitude over this.
   float largest_code = 0;
+  /// Attention reads it, and the operation `quantize` writes it.
+  bool caches = false;
 
   // These only help the CPU's kernels to be fast.
 
@@ -66,6 +70,12 @@ inline int bits_at(const std::byte* field, int width, int index) {
   return std::to_integer<int>(field[index * width / 8]) >> (index * width % 8) & ((1 << width) - 1);
 }
 
+/// The inverse of bits_at, in bytes that start as zeros. It takes the low bits of `value`.
+inline void put_bits(std::byte* field, int width, int index, int value) {
+  field[index * width / 8] |=
+      static_cast<std::byte>((value & ((1 << width) - 1)) << (index * width % 8));
+}
+
 /// An f16 of ScaleType::scattered_f16.
 inline float scattered_f16_at(const std::byte* field) {
   int bits = 0;
@@ -92,6 +102,11 @@ template <int... Values>
 int value_in(Codebook<Values...> /*codebook*/, int code) {
   static constexpr std::array kValues = {Values...};
   return kValues[code];
+}
+
+template <int... Values>
+consteval Levels levels_of(Codebook<Values...> /*codebook*/) {
+  return Levels(Values...);
 }
 
 /// What a quantizer multiplies by. A scale too small to invert makes a block of zeros.

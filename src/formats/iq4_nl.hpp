@@ -24,12 +24,19 @@ struct Iq4Nl {
 
 #ifdef SAMEBIT_HOST
   static constexpr Description kDescription = {
-      .name = "iq4_nl", .gguf_type = 20, .check_crc = 0x7bf509d4};
+      .name = "iq4_nl", .gguf_type = 20, .check_crc = 0x7bf509d4, .largest_code = 64};
   static constexpr auto kScales = kF16At<0>;
+  static constexpr Levels kLevels = levels_of(Iq4Values{});
 
   static Block decode(const std::byte* record, int /*j*/) {
     return make_block(f16_at(record), 0,
                       [&](int i) { return value_in(Iq4Values{}, nibble_at(record + 2, i)); });
+  }
+
+  static void quantize(const float* values, std::byte* record) {
+    const auto fit = search_block(values, kLevels);
+    write(record, fit.scale);
+    fit.write_nibbles(record + 2);
   }
 #endif
 };

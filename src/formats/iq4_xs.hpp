@@ -24,6 +24,7 @@ struct Iq4Xs {
   static constexpr Description kDescription = {.name = "iq4_xs",
                                                .gguf_type = 23,
                                                .check_crc = 0x9cf59cb3,
+                                               .largest_code = 2048,
                                                .scales_first = true,
                                                .alike_blocks = true};
   static constexpr auto kScales = kF16At<0>;
@@ -33,6 +34,16 @@ struct Iq4Xs {
     return make_block(f16_at(record) * static_cast<float>(multiplier), 0, [&](int i) {
       return value_in(Iq4Values{}, nibble_at(record + 8 + 16 * j, i));
     });
+  }
+
+  static void quantize(const float* values, std::byte* record) {
+    const auto fit = search_chunk(values, Iq4Nl::kLevels);
+    write(record, std::array{fit.scale, f16{}, f16{}, f16{}});
+    for (int j = 0; j < Record::kBlocks; ++j) {
+      put_bits(record + 4, 4, j, fit.multipliers[j] + 32);
+      put_bits(record + 2, 2, j, (fit.multipliers[j] + 32) >> 4);
+      fit.write_nibbles(record + 8 + 16 * j, kBlock * j);
+    }
   }
 #endif
 };

@@ -36,6 +36,22 @@ struct KHeader {
     };
     return make_block(times(0), -times(1), code);
   }
+
+  /// Writes the header, and the low nibbles of the codes, to a record of zeros.
+  static void store(const Fit<kChunk>& fit, std::byte* record, std::byte* nibbles) {
+    write(record, std::array{fit.scale, fit.offset});
+    for (int j = 0; j < kChunk / kBlock; ++j) {
+      std::byte* field = record + 4 + j % 4;
+      for (const int which : {0, 1}) {
+        const int factor =
+            static_cast<std::uint8_t>((which == 0 ? fit.multipliers : fit.minimums)[j]);
+        put_bits(field, 8, 4 * which, j < 4 ? factor : factor / 16 * 64);
+        if (j >= 4) put_bits(field + 8, 4, which, factor);
+      }
+      for (int i = 0; i < kBlock; ++i)
+        put_bits(nibbles + 32 * (j / 2) + i, 4, j % 2, fit.codes[kBlock * j + i]);
+    }
+  }
 #endif
 };
 

@@ -1,7 +1,6 @@
 // q4_0: an f16 scale and 32 nibbles, centred on 8.
 #pragma once
 
-#include "core/rounding.hpp"
 #include "formats/description.hpp"
 #include "formats/record.hpp"
 
@@ -22,7 +21,7 @@ struct Q4_0 {
 
 #ifdef SAMEBIT_HOST
   static constexpr Description kDescription = {
-      .name = "q4_0", .gguf_type = 2, .check_crc = 0x99b66bbb, .largest_code = 8};
+      .name = "q4_0", .gguf_type = 2, .check_crc = 0x99b66bbb, .largest_code = 8, .caches = true};
   static constexpr auto kScales = kF16At<0>;
 
   static Block decode(const std::byte* record, int /*j*/) {
@@ -30,19 +29,9 @@ struct Q4_0 {
   }
 
   static void quantize(const float* values, std::byte* record) {
-    const float largest = absmax(values, kBlock);
-    const float* peak = values;
-    while (std::abs(*peak) != largest) ++peak;
-    const float scale = *peak / -8;
-    const float inverse = inverse_of(scale);
-    const auto code = [&](int i) {
-      const int rounded = static_cast<int>(values[i] * inverse + 8.5F);
-      return rounded < 15 ? rounded : 15;
-    };
-    std::array<std::uint8_t, 16> bytes;
-    for (int i = 0; i < 16; ++i) bytes[i] = static_cast<std::uint8_t>(code(i) | code(i + 16) << 4);
-    write(record, to_f16(scale));
-    write(record + 2, bytes);
+    const auto fit = round_about_zero(values, 8);
+    write(record, fit.scale);
+    fit.write_nibbles(record + 2);
   }
 #endif
 };

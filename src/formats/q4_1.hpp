@@ -25,12 +25,18 @@ struct Q4_1 {
 
 #ifdef SAMEBIT_HOST
   static constexpr Description kDescription = {
-      .name = "q4_1", .gguf_type = 3, .check_crc = 0x0b5c02de};
+      .name = "q4_1", .gguf_type = 3, .check_crc = 0x0b5c02de, .largest_code = 1};
   static constexpr auto kScales = kF16At<0, 2>;
 
   static Block decode(const std::byte* record, int /*j*/) {
     return make_block(f16_at(record), f16_at(record + 2),
                       [&](int i) { return nibble_at(record + 4, i); });
+  }
+
+  static void quantize(const float* values, std::byte* record) {
+    const auto fit = round_over_range(values, 15);
+    write(record, std::array{fit.scale, fit.offset});
+    fit.write_nibbles(record + 4);
   }
 #endif
 };

@@ -23,13 +23,22 @@ struct Q4K {
   }
 
 #ifdef SAMEBIT_HOST
-  static constexpr Description kDescription = {
-      .name = "q4_k", .gguf_type = 12, .check_crc = 0xd79ede4c, .scales_first = true};
+  static constexpr Description kDescription = {.name = "q4_k",
+                                               .gguf_type = 12,
+                                               .check_crc = 0xd79ede4c,
+                                               .largest_code = 32,
+                                               .scales_first = true};
   static constexpr auto kScales = kF16At<0, 2>;
 
   static Block decode(const std::byte* record, int j) {
     return KHeader::block(record, j,
                           [&](int i) { return bits_at(record + 16 + 32 * (j / 2) + i, 4, j % 2); });
+  }
+
+  static void quantize(const float* values, std::byte* record) {
+    const auto fit = search_with_minimums(values, 15);
+    std::fill_n(record, Record::kBytes, std::byte{});
+    KHeader::store(fit, record, record + 16);
   }
 #endif
 };

@@ -21,13 +21,20 @@ struct Q5_0 {
 
 #ifdef SAMEBIT_HOST
   static constexpr Description kDescription = {
-      .name = "q5_0", .gguf_type = 6, .check_crc = 0x98088e12};
+      .name = "q5_0", .gguf_type = 6, .check_crc = 0x98088e12, .largest_code = 16};
   static constexpr auto kScales = kF16At<0>;
 
   static Block decode(const std::byte* record, int /*j*/) {
     return make_block(f16_at(record), 0, [&](int i) {
       return nibble_at(record + 6, i) + 16 * bits_at(record + 2, 1, i) - 16;
     });
+  }
+
+  static void quantize(const float* values, std::byte* record) {
+    const auto fit = round_about_zero(values, 16);
+    write(record, fit.scale);
+    fit.write_fifth_bits(record + 2);
+    fit.write_nibbles(record + 6);
   }
 #endif
 };

@@ -25,13 +25,20 @@ struct Q5_1 {
 
 #ifdef SAMEBIT_HOST
   static constexpr Description kDescription = {
-      .name = "q5_1", .gguf_type = 7, .check_crc = 0x4f2c24e9};
+      .name = "q5_1", .gguf_type = 7, .check_crc = 0x4f2c24e9, .largest_code = 1};
   static constexpr auto kScales = kF16At<0, 2>;
 
   static Block decode(const std::byte* record, int /*j*/) {
     return make_block(f16_at(record), f16_at(record + 2), [&](int i) {
       return nibble_at(record + 8, i) + 16 * bits_at(record + 4, 1, i);
     });
+  }
+
+  static void quantize(const float* values, std::byte* record) {
+    const auto fit = round_over_range(values, 31);
+    write(record, std::array{fit.scale, fit.offset});
+    fit.write_fifth_bits(record + 4);
+    fit.write_nibbles(record + 8);
   }
 #endif
 };

@@ -24,8 +24,11 @@ struct Q5K {
   }
 
 #ifdef SAMEBIT_HOST
-  static constexpr Description kDescription = {
-      .name = "q5_k", .gguf_type = 13, .check_crc = 0x2ad566a4, .scales_first = true};
+  static constexpr Description kDescription = {.name = "q5_k",
+                                               .gguf_type = 13,
+                                               .check_crc = 0x2ad566a4,
+                                               .largest_code = 32,
+                                               .scales_first = true};
   static constexpr auto kScales = kF16At<0, 2>;
 
   static Block decode(const std::byte* record, int j) {
@@ -33,6 +36,16 @@ struct Q5K {
       return bits_at(record + 48 + 32 * (j / 2) + i, 4, j % 2) +
              16 * bits_at(record + 16 + i, 1, j);
     });
+  }
+
+  static void quantize(const float* values, std::byte* record) {
+    const auto fit = search_with_minimums(values, 31);
+    std::fill_n(record, Record::kBytes, std::byte{});
+    KHeader::store(fit, record, record + 48);
+    for (int j = 0; j < Record::kBlocks; ++j) {
+      for (int i = 0; i < kBlock; ++i)
+        put_bits(record + 16 + i, 1, j, fit.codes[kBlock * j + i] >> 4);
+    }
   }
 #endif
 };

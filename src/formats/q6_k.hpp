@@ -26,8 +26,11 @@ struct Q6K {
   }
 
 #ifdef SAMEBIT_HOST
-  static constexpr Description kDescription = {
-      .name = "q6_k", .gguf_type = 14, .check_crc = 0x835d463a, .out_of_order = true};
+  static constexpr Description kDescription = {.name = "q6_k",
+                                               .gguf_type = 14,
+                                               .check_crc = 0x835d463a,
+                                               .largest_code = 2048,
+                                               .out_of_order = true};
   static constexpr auto kScales = kF16At<208>;
 
   static Block decode(const std::byte* record, int j) {
@@ -36,6 +39,20 @@ struct Q6K {
       const int high = bits_at(record + 128 + 32 * (j / 4) + i, 2, j % 4);
       return read<std::int8_t>(record + 192 + 2 * j + i / 16) * (low + 16 * high - 32);
     });
+  }
+
+  static void quantize(const float* values, std::byte* record) {
+    const auto fit = search_with_multipliers(values);
+    std::fill_n(record, Record::kBytes, std::byte{});
+    for (int j = 0; j < Record::kBlocks; ++j) {
+      for (int i = 0; i < kBlock; ++i) {
+        const int code = fit.codes[kBlock * j + i];
+        put_bits(record + 64 * (j / 4) + 32 * (j % 2) + i, 4, j / 2 % 2, code);
+        put_bits(record + 128 + 32 * (j / 4) + i, 2, j % 4, code >> 4);
+      }
+    }
+    write(record + 192, fit.multipliers);
+    write(record + 208, fit.scale);
   }
 #endif
 };

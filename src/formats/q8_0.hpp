@@ -22,7 +22,7 @@ struct Q8_0 {
 
 #ifdef SAMEBIT_HOST
   static constexpr Description kDescription = {
-      .name = "q8_0", .gguf_type = 8, .check_crc = 0xd81e54f7, .largest_code = 127};
+      .name = "q8_0", .gguf_type = 8, .check_crc = 0xd81e54f7, .largest_code = 127, .caches = true};
   static constexpr auto kScales = kF16At<0>;
 
   static Block decode(const std::byte* record, int /*j*/) {

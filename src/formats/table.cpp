@@ -35,7 +35,9 @@ constexpr void describe(FormatRow& row) {
     if (F::Codes::kWholeRow) row.block_weights = 0, row.geometry.prefix = sizeof(float);
     if constexpr (F::kDescription.largest_code > 0) row.quantize = F::quantize;
     row.largest_code = F::kDescription.largest_code;
+    row.caches = F::kDescription.caches;
   }
+  row.checks_floats = row.dtype || row.arithmetic == Arithmetic::rows || row.caches;
 }
 
 constexpr auto kRows = [] {

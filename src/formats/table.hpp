@@ -33,6 +33,7 @@ struct FormatRow : FormatInfo {
   Block (*decode)(const std::byte* record, int j);
   void (*quantize)(const float* values, std::byte* record);
   float largest_code;
+  bool caches;
 
   [[nodiscard]] bool has_offset() const {
     return scaling == Scaling::offset || scaling == Scaling::minimums;

@@ -9,8 +9,8 @@ ROOT = Path(__file__).parents[2]
 PROGRAM = Path(os.environ.get("SAMEBIT_CLI", ROOT / "build/release/bin/samebit")).resolve()
 
 # Two formats that cannot be made from floats.
-ANY_K = "q5_1"
-WHOLE_CHUNKS = "iq4_xs"  # It needs k to be a multiple of 256.
+ANY_K = "mxfp4"
+WHOLE_CHUNKS = "iq3_s"  # It needs k to be a multiple of 256.
 
 
 def block_formats():

@@ -26,7 +26,7 @@ def test_a_shape_runs_every_format(samebit):
         low, high = (0, 1e-6) if row["format"] in (*FLOATS, "f8_e4m3") else (2e-3, 8e-3)
         assert low < row["error"] < high, row["format"]
     sizes = {row["format"]: row["bytes"] / 19 for row in report["rows"]}
-    assert (sizes["bf16"], sizes["q4_0"], sizes[WHOLE_CHUNKS]) == (512, 144, 136)
+    assert (sizes["bf16"], sizes["q4_0"], sizes[WHOLE_CHUNKS]) == (512, 144, 110)
 
 
 def test_the_error_of_a_lone_output_is_not_swollen_by_its_cancelling(samebit):

@@ -33,7 +33,7 @@ TEST_P(Large, TheCheckValues) {
     const DType dtype = format_info(format).dtype.value_or(DType::f32);
     const Array a = random_array(kCheckSide, kCheckDepth, 1, dtype);
     const Array b = random_array(kCheckDepth, kCheckSide, 2, dtype);
-    const Weights weights = can_pack_floats(format)
+    const Weights weights = format_info(format).checks_floats
                                 ? runtime().pack(b.t(), format)
                                 : runtime().pack(random_stored(format, kCheckSide, kCheckDepth, 2));
     const Array d(kCheckSide, kCheckSide);

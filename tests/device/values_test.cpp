@@ -83,7 +83,7 @@ TEST_P(Values, FloatsPackAlikeFromTheHostAndFromATensor) {
   Random random(1);
   for (const Format format : formats()) {
     if (!can_pack_floats(format)) continue;
-    const Array w = any_input(random, 21, 70);
+    const Array w = any_input(random, 21, fitting_k(format, 70));
     const auto expected = stored_form(portable(), portable().pack(w, format));
     for (const Place place : {Place::host, Place::odd_tensors}) {
       Side on(runtime(), place, 1);

@@ -16,6 +16,7 @@ from hypothesis.extra.numpy import array_shapes
 from test_matmul import examples, laid_out
 
 FROM_FLOATS = [name for name, packs in samebit._core.formats().items() if packs]
+ANY_K = [name for name in FROM_FLOATS if not name.endswith(("_k", "_xs"))]
 BLOCKS = [name for name in samebit._core.formats() if name not in ("f32", "f16", "bf16", "i8")]
 
 
@@ -34,7 +35,7 @@ def test_floats_keep_their_dtype_and_matmuls_bits(dtype, format):
 
 
 @examples
-@given(st.data(), array_shapes(min_dims=0, max_dims=4, min_side=0), st.sampled_from(FROM_FLOATS))
+@given(st.data(), array_shapes(min_dims=0, max_dims=4, min_side=0), st.sampled_from(ANY_K))
 def test_any_leading_axes(data, leading, format):
     weights = samebit.pack(random(5, 33), format)
     x, c = data.draw(laid_out((*leading, 33))), data.draw(laid_out((*leading[1:], 5)))
@@ -49,7 +50,7 @@ def test_any_leading_axes(data, leading, format):
 
 
 @pytest.mark.parametrize("format", FROM_FLOATS)
-@pytest.mark.parametrize(("n", "k"), [(0, 32), (3, 0), (0, 0)])
+@pytest.mark.parametrize(("n", "k"), [(0, 256), (3, 0), (0, 0)])
 def test_empty_weights(format, n, k):
     weights = pickle.loads(pickle.dumps(samebit.pack(random(n, k), format)))
     assert weights.dequantize().shape == (n, k)
@@ -90,6 +91,17 @@ def test_blocks_as_the_gguf_package_gives_them(format):
         assert_same(samebit.linear(x, same), result)
 
 
+def test_stored_rows_come_back():
+    blocks, kind = random_blocks("q2_k", 19, 512)
+    weights = samebit.from_gguf(blocks, kind)
+    assert_same(weights.read_rows(), blocks)
+    assert_same(weights.read_rows(15, 3), blocks[15:18])
+    assert_same(weights.read_rows(19), blocks[19:])
+    for rows, message in ((-1,), "first is -1"), ((20,), "has 19 rows"), ((17, 3), "count is 3"):
+        with pytest.raises(ValueError, match=message):
+            weights.read_rows(*rows)
+
+
 def test_the_tensors_of_a_file(tmp_path):
     w, x = random(6, 64), random(2, 64)
     writer = gguf.GGUFWriter(tmp_path / "w.gguf", "test")
@@ -116,7 +128,7 @@ def test_borrowed_blocks_live_as_long_as_their_weights():
     assert source() is None
 
 
-@pytest.mark.parametrize("format", FROM_FLOATS)
+@pytest.mark.parametrize("format", ANY_K)
 def test_copies_of_ragged_weights(format):
     weights, x = samebit.pack(random(5, 45), format), random(45)
     for same in pickle.loads(pickle.dumps(weights)), copy.copy(weights), copy.deepcopy(weights):
@@ -132,7 +144,7 @@ def test_a_scale_that_is_not_finite_is_refused(borrow):
 
 
 @examples
-@given(st.data(), array_shapes(min_dims=0, max_dims=4, min_side=0), st.sampled_from(FROM_FLOATS))
+@given(st.data(), array_shapes(min_dims=0, max_dims=4, min_side=0), st.sampled_from(ANY_K))
 def test_a_gated_mlp_has_the_bits_of_two_calls(data, leading, format):
     up, gate = samebit.pack(random(5, 33), format), samebit.pack(random(5, 33, seed=1), "q8_0")
     x = data.draw(laid_out((*leading, 33)))

@@ -1,5 +1,6 @@
 """Converted models under torch.compile and torch.export."""
 
+import contextlib
 import gc
 import io
 
@@ -7,7 +8,7 @@ import networks
 import pytest
 import torch
 from networks import TOKENS
-from samebit.torch import convert
+from samebit.torch import convert, exact, report
 from torch import nn
 
 X = torch.randn(5, 64)
@@ -33,7 +34,8 @@ def test_a_llama_with_a_tied_head(mode):
     model = convert(networks.llama(tie_word_embeddings=True), "q4_0")
     compiled = torch.compile(model, fullgraph=True, backend="aot_eager")
     with mode():
-        assert torch.equal(compiled(TOKENS).logits, model(TOKENS).logits)
+        torch.testing.assert_close(compiled(TOKENS).logits, model(TOKENS).logits, atol=0.01, rtol=0)
+        assert "torch.compile" in report(compiled).outside
         model.model.embed_tokens.weight.data[98] = 0
         assert not compiled(TOKENS).logits[..., 98].any()
 
@@ -104,5 +106,46 @@ def test_compiling_unpacks_nothing(make, monkeypatch):
     model = convert(make(), "q8_0")
     networks.forbid_unpacking(monkeypatch)
     compiled = torch.compile(model, fullgraph=True, backend="aot_eager")
-    assert torch.equal(compiled(TOKENS).logits, model(TOKENS).logits)
-    assert torch.equal(model.to("cpu")(TOKENS).logits, compiled(TOKENS).logits)
+    expected = compiled(TOKENS).logits
+    torch.testing.assert_close(model(TOKENS).logits, expected, atol=0.01, rtol=0)
+    model.to("cpu")
+    assert torch.equal(compiled(TOKENS).logits, expected)
+
+
+class Broken(nn.Module):
+    """Its graph breaks, and one part is compiled by itself."""
+
+    def __init__(self):
+        super().__init__()
+        self.mlp = networks.mlp()
+        self.squash = torch.compile(lambda x: x.tanh().mean(-1), backend="aot_eager")
+
+    def forward(self, x):
+        x = self.mlp(x)
+        return self.squash(x * 2 if x.sum() > 0 else x)
+
+
+@pytest.mark.parametrize("whole", [False, True])
+@torch.no_grad()
+def test_compiling_any_part_is_reported_or_refused(whole):
+    plain = Broken()
+    expected = plain(X)
+    for strict in False, True:
+        torch.compiler.reset()
+        model = convert(plain, strict=strict)
+        run = torch.compile(model, backend="aot_eager") if whole else model
+        with pytest.raises(Exception, match="is outside") if strict else contextlib.nullcontext():
+            for _ in range(2):
+                torch.testing.assert_close(run(X), expected)
+        assert report(model).outside
+
+
+@torch.no_grad()
+def test_exact_may_be_inside_a_compiled_function():
+    def function(x):
+        with exact() as outside:
+            return x.exp(), outside
+
+    y, outside = torch.compile(function, backend="aot_eager")(X)
+    torch.testing.assert_close(y, X.exp())
+    assert list(outside) == ["torch.compile"]

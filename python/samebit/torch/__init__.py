@@ -1,9 +1,11 @@
-"""Run a PyTorch model's linear layers on samebit, for inference."""
+"""Run PyTorch models on samebit, for inference, with the same bits everywhere."""
 
 import torch
 
 from .._core import Runtime
 from ._convert import convert
+from ._exact import exact
+from ._files import load, save
 from ._linear import Linear, unpickle_module
 from ._module import LeftAloneWarning
 from ._report import Report, report
@@ -17,7 +19,10 @@ __all__ = [
     "Report",
     "ShardedLinear",
     "convert",
+    "exact",
+    "load",
     "report",
+    "save",
     "unpickle_module",
     "unpickle_tensor",
 ]

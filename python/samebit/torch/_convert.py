@@ -1,20 +1,21 @@
-"""Converting a model's linear layers and experts."""
+"""Converting a model."""
 
 import copy
 import warnings
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 from typing import TypeVar
 
 from torch import nn
 
 from .._core import Runtime
-from ._linear import checked_format, has_own_forward, hold, install, layer_types
+from ._exact import settle_buffers
+from ._linear import cover, has_own_forward, install, layer_types
 from ._module import Holder, LeftAloneWarning
+from ._recipes import Choice, choose_formats, match
 from ._report import REASON, by_reason
 from ._report import Report as Report  # Pickles of the first version look for it here.
 from ._store import FORMAT_OF, Packing, is_usable
-from ._tensor import PackedTensor, can_pack
+from ._tensor import adopt, can_pack
 from ._ties import find_sharing
 from ._usage import expert_names, experts_are_transposed, only_multiplies
 
@@ -25,28 +26,38 @@ _SKIPPED = "skip names it"
 
 def convert(
     model: _Model,
-    format: str | None = None,
+    format: Choice = None,
     *,
     skip: Iterable[str] = (),
     runtime: Runtime | None = None,
+    strict: bool = False,
 ) -> _Model:
-    """Pack the weights of `model`'s nn.Linear and Conv1D layers and fused experts, and return it.
+    """Make `model`'s forward pass run on samebit, with its weights packed, and return it.
 
-    `format` is as for samebit.pack. Each module stays the same object, and each original weight is
-    freed before the next is packed. `skip` has names or glob patterns of modules to leave alone,
-    with all that is in them. Any other layer that is left alone causes a LeftAloneWarning; `report`
-    lists both kinds. A model that is itself one layer is not changed: a converted copy is returned.
+    `format` is as for samebit.pack, or is "q4_k_m", or maps names or glob patterns of modules to
+    such formats. Each module stays the same object, and each original weight is freed before the
+    next is packed. `skip` has patterns of modules whose weights stay as they are. Any other layer
+    that is left alone causes a LeftAloneWarning. `report` lists both kinds, and each operation that
+    has run outside the promise of the same bits. With `strict`, such an operation raises
+    RuntimeError. A model that is itself one layer is not changed: a converted copy is returned.
     With no `runtime`, each layer runs on the device that its weight is on.
     """
     if not isinstance(model, nn.Module):
         raise TypeError(f"model is of type {type(model).__name__}, but must be a torch.nn.Module")
-    format = checked_format(format, runtime)
     if type(model) in layer_types():
         model = copy.copy(model)
         model._parameters = dict(model._parameters)
-    skipped = _match([skip] if isinstance(skip, str) else skip, model)
+    formats = choose_formats(model, format, runtime)
+    skipped = match("skip", [skip] if isinstance(skip, str) else skip, model)
     tied, overlapping = find_sharing(model)
     left_alone = {}
+    for name, module in model.named_modules():  # First, as a head may share what they become.
+        chosen = None if id(module) in skipped else formats.get(id(module))
+        if chosen and _can_quantize(module, overlapping):
+            try:
+                adopt(module.get_parameter("weight"), Packing(chosen, False, runtime))
+            except ValueError as error:
+                left_alone[name] = str(error)
     for name, module in model.named_modules():
         is_layer = isinstance(module, layer_types())
         names = ("weight",) if is_layer else expert_names(module)
@@ -60,7 +71,8 @@ def convert(
         )
         if reason is None:
             try:
-                install(module, Packing(format, bool(transposed), runtime), names, tied)
+                packing = Packing(formats.get(id(module)), bool(transposed), runtime)
+                install(module, packing, names, tied)
             except ValueError as error:
                 reason = str(error)
         earlier = vars(module).pop(REASON, None)
@@ -69,34 +81,18 @@ def convert(
             setattr(module, REASON, earlier if earlier and reason == _SKIPPED else reason)
             if reason not in (_SKIPPED, earlier):
                 left_alone[name] = reason
-    for module in model.modules():
-        if any(isinstance(weight, PackedTensor) for weight in module._parameters.values()):
-            hold(module)
+    cover(model, (strict, settle_buffers(model)), skipped)
     if left_alone:
         message = f"samebit left these layers alone:{by_reason(left_alone)}"
         warnings.warn(message, LeftAloneWarning, stacklevel=2)
     return model
 
 
-def _match(patterns: Iterable[str], model: nn.Module) -> set[int]:
-    """Return the ids of the modules that have a name which a pattern covers."""
-    names = dict(model.named_modules(remove_duplicate=False))
-    matched = set()
-    for pattern in patterns:
-        if not isinstance(pattern, str):
-            raise TypeError(f"skip has a {type(pattern).__name__}, but takes the names of modules")
-        found = {
-            id(module)
-            for n, module in names.items()
-            if fnmatchcase(n, pattern) or fnmatchcase(n, f"{pattern}.*")
-        }
-        if not found:
-            raise ValueError(
-                f"skip has {pattern!r}, which matches no module; give a whole name from "
-                f"named_modules(), or a pattern such as {'*.' + pattern!r}"
-            )
-        matched |= found
-    return matched
+def _can_quantize(embedding: nn.Module, overlapping: set[int]) -> bool:
+    weight = embedding._parameters.get("weight")
+    if not isinstance(embedding, nn.Embedding) or type(weight) is not nn.Parameter:
+        return False
+    return can_pack(weight) and id(weight) not in overlapping and embedding.max_norm is None
 
 
 def _obstacle(

@@ -7,6 +7,7 @@ from torch._subclasses.functional_tensor import FunctionalTensor
 from torch.utils._python_dispatch import return_and_correct_aliasing
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from ._exact import resumed
 from ._products import BELOW_AUTOGRAD
 from ._store import FORMAT_OF
 from ._view import View
@@ -15,6 +16,11 @@ aten = torch.ops.aten
 
 
 def dispatch(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    with resumed():
+        return _dispatch(func, args, kwargs)
+
+
+def _dispatch(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     product = BELOW_AUTOGRAD.get(func.name())
     if product and (result := product(*args, **kwargs)) is not None:
         return result

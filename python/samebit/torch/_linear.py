@@ -1,16 +1,21 @@
 """Converted linear layers."""
 
 import functools
+import inspect
 import sys
+from collections.abc import Container
 from typing import Any, cast
 
 import torch
 from torch import nn
+from torch.fx import GraphModule
+from torch.nn.utils.parametrize import is_parametrized
 
 from .._core import Runtime, Weights, pack
+from ._exact import Record, covered
 from ._module import Holder
 from ._products import linear
-from ._store import Packing, Store, is_usable
+from ._store import FORMAT_OF, Packing, Store, find, is_usable
 from ._tensor import PackedTensor, adopt, attributes_of, can_pack, packed_parameter
 
 with torch.inference_mode(False):
@@ -23,6 +28,7 @@ class Linear(Holder):
     `weight` is `(n, k)`, which makes an nn.Linear, or `(k, n)` if `transposed`. With no `format` it
     keeps its dtype. The layer does not refer to it afterwards, unless it is `tied`: then it must be
     a Parameter, which is packed in place with its exact values, and which the layer follows.
+    `weight` may also be a samebit.Weights, which the layer uses as it is.
     """
 
     __jit_unused_properties__ = ("weights",)
@@ -34,7 +40,7 @@ class Linear(Holder):
 
     def __init__(
         self,
-        weight: torch.Tensor,
+        weight: torch.Tensor | Weights,
         bias: torch.Tensor | None = None,
         format: str | None = None,
         *,
@@ -43,6 +49,13 @@ class Linear(Holder):
         runtime: Runtime | None = None,
     ) -> None:
         nn.Module.__init__(self)
+        if isinstance(weight, Weights):
+            if transposed or tied or runtime or str(format).lower() not in ("none", weight.format):
+                raise ValueError("a Weights takes no other format, transposed, tied or runtime")
+            self._parameters["weight"] = cast(nn.Parameter, _over(weight))
+            self._set_bias(bias)
+            mark(self, Packing(weight.format, False, None), ("weight",))
+            return
         if weight.ndim != 2:
             raise ValueError(f"weight has shape {tuple(weight.shape)}, but must be a matrix")
         if tied and not isinstance(weight, nn.Parameter):
@@ -51,11 +64,14 @@ class Linear(Holder):
             pack(weight)  # It says why.
             weight = weight.as_subclass(torch.Tensor)
         self._parameters["weight"] = cast(nn.Parameter, weight)
+        self._set_bias(bias)
+        packing = Packing(checked_format(format, runtime), transposed, runtime)
+        install(self, packing, ("weight",), {id(weight)} if tied else set())
+
+    def _set_bias(self, bias: torch.Tensor | None) -> None:
         if bias is not None and not isinstance(bias, nn.Parameter):
             bias = nn.Parameter(bias, requires_grad=False)
         self.register_parameter("bias", bias)
-        packing = Packing(checked_format(format, runtime), transposed, runtime)
-        install(self, packing, ("weight",), {id(weight)} if tied else set())
 
     @property
     def weights(self) -> Weights:
@@ -88,6 +104,13 @@ class Linear(Holder):
             _migrate(self)
 
 
+def _over(weights: Weights) -> PackedTensor:
+    dtype = next((key for key in FORMAT_OF if FORMAT_OF[key] == weights.format), torch.float32)
+    device = weights.device if weights.device.startswith("cuda") else "cpu"
+    like = torch.empty(0, dtype=dtype, device=device)
+    return packed_parameter(Store([weights], False, like, Packing(weights.format, False, None)))
+
+
 def checked_format(format: str | None, runtime: Runtime | None) -> str | None:
     """Return the format's own name, or refuse one that cannot be packed, or a bad runtime."""
     empty = pack(torch.empty(0, 0, dtype=torch.float32, device="cpu"), format, runtime=runtime)
@@ -114,34 +137,45 @@ def install(module: Any, packing: Packing, names: tuple[str, ...], tied: set[int
             own[name] = PackedTensor(weight, **packing._asdict())
             vars(own[name]).update(attributes_of(weight))
             continue
-        if packing.format and weight.ndim == 2:
+        stored = find(weight._handle).packing.format if isinstance(weight, PackedTensor) else None
+        if packing.format not in (None, stored) and weight.ndim == 2:
             packing.pack(weight, weight.dtype)  # The format may not hold these values.
         if not isinstance(weight, PackedTensor):
-            adopt(weight, packing.transposed, packing.runtime)
+            adopt(weight, packing._replace(format=None))
 
     module._trainable = any(module._parameters[name].requires_grad for name in own)
     module._parameters.update(own)
-    _mark(module, packing, names)
-    if isinstance(module, Linear):
-        # This also gives a tied weight its format now, rather than in the first call.
-        n, k = module.weights.shape
-        vars(module).setdefault("out_features", n)
-        vars(module).setdefault("in_features", k)
+    mark(module, packing, names)
 
 
-def hold(module: Any) -> None:
-    """Let a module that shares a layer's weight keep it packed."""
-    if not isinstance(module, Holder):
-        original: Any = type(module)
-        module.__class__ = _subclass(original, False)
+def cover(model: nn.Module, record: Record, skipped: Container[int] = ()) -> None:
+    """Make a call of the model, or of any part that has parts, run as in exact(). Also let each
+    module that shares a layer's weight keep it packed."""
+    module: Any
+    for module in model.modules():
+        holds = any(isinstance(weight, PackedTensor) for weight in module._parameters.values())
+        original = getattr(type(module), "_plain_class", type(module))
+        # PyTorch gives each of these a class of its own, which it goes on changing.
+        unique = isinstance(module, torch.jit.ScriptModule | GraphModule) or is_parametrized(module)
+        is_whole = (module is model or module._modules) and id(module) not in skipped
+        if holds and not isinstance(module, Holder):
+            module.__class__ = _subclass(original, False)
+        elif is_whole and not unique and not isinstance(module, Holder) and _has_forward(original):
+            module.__class__ = _subclass(original, None)
+        if module is model or hasattr(type(module), "_samebit_record"):
+            vars(module)["_samebit_record"] = record
 
 
-def unpickle_module(original: Any, is_layer: bool) -> Any:
+def _has_forward(kind: type[nn.Module]) -> bool:
+    return inspect.isfunction(kind.forward) and kind.forward is not nn.Module.forward
+
+
+def unpickle_module(original: Any, is_layer: bool | None) -> Any:
     """Return an empty converted module of this class. Only pickles need to call this."""
     return object.__new__(_subclass(original, is_layer))
 
 
-def _mark(module: Any, packing: Packing, names: tuple[str, ...]) -> None:
+def mark(module: Any, packing: Packing, names: tuple[str, ...]) -> None:
     if type(module) is Linear and not packing.transposed:
         module.__class__ = _subclass(nn.Linear, True)
     elif not isinstance(module, Linear):
@@ -149,22 +183,35 @@ def _mark(module: Any, packing: Packing, names: tuple[str, ...]) -> None:
         module.__class__ = _subclass(original, issubclass(original, layer_types()))
     module._format, module._transposed, module._runtime = packing
     module._packs = names
+    if isinstance(module, Linear) and "weight" in module._parameters:
+        # This also gives a tied weight its format now, rather than in the first call.
+        n, k = module.weights.shape
+        vars(module).setdefault("out_features", n)
+        vars(module).setdefault("in_features", k)
 
 
 @functools.cache
-def _subclass(original: Any, is_layer: bool) -> Any:
-    """Return a subclass of `original` that passes for it, and keeps its weights packed."""
+def _subclass(original: Any, is_layer: bool | None) -> Any:
+    """Return a subclass of `original` that passes for it, and whose forward pass is exact. It also
+    keeps its weights packed, unless `is_layer` is None."""
+
+    def for_script(module: nn.Module) -> nn.Module:
+        plain: nn.Module = object.__new__(original)
+        vars(plain).update(vars(module), _modules=dict(module._modules))
+        return plain
 
     def reduce(module: nn.Module, protocol: int) -> Any:
         _, _, *state = original.__reduce_ex__(module, max(protocol, 2))
         return unpickle_module, (original, is_layer), *state
 
-    members = {"__reduce_ex__": reduce, "_plain_class": original}
+    members: dict[str, Any] = {"__reduce_ex__": reduce, "_plain_class": original}
     for name in "__module__", "__qualname__", "__doc__", "__init__":
         members[name] = getattr(original, name)
-    if has_own_forward(original):
-        members["forward"] = original.forward
-    return type(original.__name__, (Linear if is_layer else Holder, original), members)
+    if has_own_forward(original) and _has_forward(original):
+        members |= {"forward": covered(original), "_samebit_record": (False, {})}
+        members["__prepare_scriptable__"] = for_script
+    bases = () if is_layer is None else (Linear,) if is_layer else (Holder,)
+    return type(original.__name__, (*bases, original), members)
 
 
 def _migrate(layer: Any) -> None:
@@ -173,7 +220,7 @@ def _migrate(layer: Any) -> None:
     for name in "_handle", "_shape", "_source":
         del vars(layer)[name]
     packing = Packing(layer._format and old["_weights"].format, layer._transposed, layer._runtime)
-    _mark(layer, packing, ("weight",))
+    mark(layer, packing, ("weight",))
     if "weight" in layer._parameters:
         layer._trainable = False
         layer._adopt(layer.weight)

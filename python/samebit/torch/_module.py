@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from .._core import Runtime
-from ._store import find, is_usable
+from ._store import Packing, find, is_usable
 from ._tensor import PackedTensor, adopt, can_pack
 
 
@@ -32,7 +32,7 @@ class Holder(nn.Module):
 
     def _adopt(self, weight: torch.Tensor | None) -> None:
         if type(weight) is nn.Parameter and can_pack(weight) and weight.is_leaf:
-            adopt(weight, self._transposed, self._runtime)
+            adopt(weight, Packing(None, self._transposed, self._runtime))
 
     def register_parameter(self, name: str, param: nn.Parameter | None) -> None:
         if name in self._packs:

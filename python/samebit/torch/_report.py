@@ -1,7 +1,7 @@
 """Saying what samebit runs in a model, and what it does not."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from torch import nn
 
@@ -20,11 +20,13 @@ class Report:
     """A model's linear layers by name, and its other weights by their parameters' names."""
 
     converted: dict[str, str]
-    """The format of each layer, and each stack of experts, that samebit runs."""
+    """The format of each packed layer and stack of experts, and each quantized embedding."""
     left_alone: dict[str, str]
     """Why PyTorch still runs each of the others, and each other weight of over 256 x 256 values."""
     nbytes: int
     """The size of the packed weights that products use."""
+    outside: dict[str, str] = field(default_factory=dict, compare=False)
+    """Why the promise of the same bits left out each of these operations, buffers and modules."""
 
     def __str__(self) -> str:
         formats = ", ".join(sorted(set(self.converted.values()))) or "nothing"
@@ -32,7 +34,8 @@ class Report:
             f"{len(self.converted)} layers converted to {formats} ({self.nbytes / 1e6:.1f} MB), "
             f"{len(self.left_alone)} left alone"
         )
-        return head + by_reason(self.left_alone)
+        outside = f"\nOutside the promise of the same bits:{by_reason(self.outside)}"
+        return head + by_reason(self.left_alone) + (outside if self.outside else "")
 
 
 def report(model: nn.Module) -> Report:
@@ -59,7 +62,11 @@ def report(model: nn.Module) -> Report:
         module = model.get_submodule(path)
         if id(weight) in named or nn.parameter.is_lazy(weight):
             continue
-        if key in expert_names(module):
+        if isinstance(weight, PackedTensor) and find(weight._handle).packing.format:
+            packed[path if isinstance(module, nn.Embedding) else name] = find(
+                weight._handle
+            ).matrices()
+        elif key in expert_names(module):
             if isinstance(weight, PackedTensor):
                 packed[name] = find(weight._handle).matrices()
             else:
@@ -72,7 +79,23 @@ def report(model: nn.Module) -> Report:
         converted={name: matrices[0].format for name, matrices in packed.items()},
         left_alone=left_alone,
         nbytes=sum(matrix.nbytes for matrix in distinct.values()),
+        outside=_outside(model),
     )
+
+
+def _outside(model: nn.Module) -> dict[str, str]:
+    outside = {}
+    for module in model.modules():
+        outside |= vars(module).get("_samebit_record", (False, {}))[1]
+    model = getattr(model, "_orig_mod", model)  # From torch.compile.
+    covered = hasattr(type(model), "_samebit_record") and "forward" not in vars(model)
+    if (
+        not covered
+        and not isinstance(model, Linear)
+        and type(model).forward is not nn.Module.forward
+    ):
+        outside[""] = "convert has not wrapped its own forward method; call it in exact()"
+    return outside
 
 
 def by_reason(reasons: dict[str, str]) -> str:

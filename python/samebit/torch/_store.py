@@ -14,9 +14,11 @@ from typing import NamedTuple
 
 import torch
 
-from .._core import Runtime, Weights, pack, restore, stored_blocks
+from .._core import Runtime, Weights, pack, restore
 
 FORMAT_OF = {torch.float32: "f32", torch.float16: "f16", torch.bfloat16: "bf16"}
+_STABLE = (*FORMAT_OF.values(), "i8", "q8_0", "q4_0")
+"""The formats whose values pack to the same weights again."""
 
 _lock = threading.RLock()
 os.register_at_fork(
@@ -42,6 +44,24 @@ class Packing(NamedTuple):
     def pack(self, matrix: torch.Tensor, dtype: torch.dtype) -> Weights:
         rows = matrix.detach().T if self.transposed else matrix
         return pack(rows, self.format or FORMAT_OF[dtype], runtime=self.runtime)
+
+    def repack(self, old: Weights, matrix: torch.Tensor, dtype: torch.dtype) -> Weights:
+        """A search would move even the rows that have not changed, so those keep their blocks."""
+        if old.format in _STABLE:
+            return self.pack(matrix, dtype)
+        rows = (matrix.detach().T if self.transposed else matrix.detach()).cpu()
+        changed = (torch.from_numpy(old.dequantize()) != rows).any(1).numpy()
+        blocks = old.read_rows()
+        if changed.any():
+            blocks[changed] = self.pack(matrix, dtype).read_rows()[changed]
+        return restore(blocks, old.format, old.shape[1], old.runtime)
+
+    def moved(self, matrix: Weights, device: torch.device) -> Weights:
+        """The same blocks, for tensors on `device`."""
+        runtime = (
+            self.runtime or pack(torch.empty(0, 0, dtype=torch.float32, device=device)).runtime
+        )
+        return restore(matrix.read_rows(), matrix.format, matrix.shape[1], runtime)
 
 
 @dataclass(eq=False)
@@ -143,15 +163,17 @@ class Store:
             else:
                 parts = self._unpack(self.exact_dtype, matrices[span])
                 parts.as_strided(values.shape, stride, offset).copy_(values)
-            matrices[span] = [self.packing.pack(part, self.dtype) for part in parts]
+            matrices[span] = self._repack(matrices[span], parts)
             self._publish(matrices)
 
     def converted(self, like: torch.Tensor) -> "Store":
         """A store with these values, and `like`'s dtype and device."""
         matrices = self.matrices()
-        if like.device != self.device or (like.dtype != self.dtype and not self.packing.format):
+        if like.dtype != self.dtype and not self.packing.format:
             parts = (self._unpack(self.exact_dtype, [matrix])[0] for matrix in matrices)
             matrices = [self.packing.pack(part.to(like.device), like.dtype) for part in parts]
+        elif like.device != self.device:
+            matrices = [self.packing.moved(matrix, like.device) for matrix in matrices]
         return Store(matrices, len(self.shape) == 3, like, self.packing)
 
     def dense(self, dtype: torch.dtype) -> torch.Tensor:
@@ -182,7 +204,7 @@ class Store:
                 _mirrored.add(self)
 
     def blocks(self) -> list[torch.Tensor]:
-        return [torch.from_numpy(stored_blocks(matrix)) for matrix in self.matrices()]
+        return [torch.from_numpy(matrix.read_rows()) for matrix in self.matrices()]
 
     def share(self, shared: list[torch.Tensor] | None = None) -> None:
         """Let other processes see writes, or join those that have `shared`."""
@@ -222,7 +244,7 @@ class Store:
         self._set(matrices, source)
         if self.shared:
             for blocks, matrix in zip(self.shared[1:], matrices, strict=True):
-                blocks.numpy()[...] = stored_blocks(matrix)
+                blocks.numpy()[...] = matrix.read_rows()
             self._seen = int(self.shared[0].add_(1))
 
     def _settle(self, unpin: bool) -> None:
@@ -263,7 +285,11 @@ class Store:
             if same.all():
                 return
             parts = torch.where(same, self._unpack(self.exact_dtype, self._matrices), parts)
-        self._publish([self.packing.pack(part, self.dtype) for part in parts], mirror)
+        self._publish(self._repack(self._matrices, parts), mirror)
+
+    def _repack(self, matrices: list[Weights], parts: torch.Tensor) -> list[Weights]:
+        pairs = zip(matrices, parts, strict=True)
+        return [self.packing.repack(old, part, self.dtype) for old, part in pairs]
 
 
 def release_mirrors() -> None:

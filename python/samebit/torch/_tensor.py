@@ -198,11 +198,11 @@ def can_pack(tensor: Tensor) -> bool:
     return tensor.ndim == 2 or (tensor.ndim == 3 and len(tensor) > 0)
 
 
-def adopt(weight: Tensor, transposed: bool, runtime: Runtime | None) -> None:
-    """Pack a Parameter in place and without loss, so that all who hold it go on sharing it."""
-    store = Store.of(weight, Packing(None, transposed, runtime))
+def adopt(weight: Tensor, packing: Packing) -> None:
+    """Pack a Parameter in place, so that all who hold it go on sharing it."""
+    store = Store.of(weight, packing)
     store.follow(weight)
-    _become(weight, packed_parameter(store, weight.requires_grad))
+    _become(weight, packed_parameter(store, weight.requires_grad and not packing.format))
     release_mirrors()
 
 

@@ -41,7 +41,7 @@ def experts_are_transposed(module: Any, names: tuple[str, ...]) -> bool | None:
 def only_multiplies(layer: nn.Module, transposed: bool) -> bool:
     """Return whether a subclass's own forward uses its weight as its base does, and in no other
     way. It is tried on the meta device, where it can change nothing."""
-    twin = _hollow(layer)
+    twin = hollow(layer)
     weight: Any = twin.weight
     x = weight.new_empty(2, weight.shape[0 if transposed else 1])
     try:
@@ -52,7 +52,7 @@ def only_multiplies(layer: nn.Module, transposed: bool) -> bool:
     return bool(uses.found == {"product"})
 
 
-def _hollow(module: nn.Module) -> nn.Module:
+def hollow(module: nn.Module) -> nn.Module:
     """A copy with no values and no hooks."""
     twin = object.__new__(type(module))
     vars(twin).update(vars(module))
@@ -68,7 +68,7 @@ def _hollow(module: nn.Module) -> nn.Module:
                 )
             vars(twin)[name][key] = empty
     for key, child in module._modules.items():
-        twin._modules[key] = None if child is None else _hollow(child)
+        twin._modules[key] = None if child is None else hollow(child)
     return twin
 
 

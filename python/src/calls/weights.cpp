@@ -105,14 +105,21 @@ nb::object dequantize(const Packed& packed, nb::handle out, std::optional<RowLis
   return result;
 }
 
-nb::object stored_blocks(const Packed& packed) {
+nb::object read_rows(const Packed& packed, std::int64_t first, std::optional<std::int64_t> count) {
   const Weights& weights = packed.weights;
+  if (first < 0 || first > weights.n())
+    refuse(PyExc_ValueError, "first is ", first, ", but the matrix has ", weights.n(), " rows");
+  const std::int64_t n = count.value_or(weights.n() - first);
+  if (n < 0 || n > weights.n() - first) {
+    refuse(PyExc_ValueError, "count is ", n, ", but the matrix has ", weights.n() - first,
+           " rows from row ", first, " on");
+  }
   const std::size_t row = row_bytes(weights.format(), weights.k());
-  const Array blocks("blocks", new_numpy({weights.n(), static_cast<std::int64_t>(row)}, Item::byte),
+  const Array blocks("blocks", new_numpy({n, static_cast<std::int64_t>(row)}, Item::byte),
                      Use::blocks);
   Team team(packed.engine, blocks);
   without_gil([&] {
-    team.runtime().read_rows(weights, 0, {blocks.data, weights.n() * row}, team.options());
+    team.runtime().read_rows(weights, first, {blocks.data, n * row}, team.options());
   });
   return blocks.owner;
 }

@@ -31,7 +31,7 @@ Packed restore(nb::handle blocks, std::string_view format, std::int64_t k, const
 /// The values of the listed rows, or of all.
 nb::object dequantize(const Packed& packed, nb::handle out, std::optional<RowList> rows);
 
-/// The weights in stored form, as a NumPy array of bytes.
-nb::object stored_blocks(const Packed& packed);
+/// Rows in stored form, as a NumPy array of bytes. With no `count`, all from `first` on.
+nb::object read_rows(const Packed& packed, std::int64_t first, std::optional<std::int64_t> count);
 
 }  // namespace samebit::python

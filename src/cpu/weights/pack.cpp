@@ -12,8 +12,10 @@
 namespace samebit::cpu {
 namespace {
 
-/// Rough nanoseconds to pack one weight, to judge whether threads are worth waking.
+/// Rough nanoseconds to pack one weight, and to quantize one, to judge whether threads are worth
+/// waking.
 constexpr double kPackCost = 0.25;
+constexpr double kQuantizeCost = 2;
 
 /// The part of a target that lies in one panel.
 struct PanelRows {
@@ -25,13 +27,14 @@ struct PanelRows {
 
 /// Runs `body(rows, worker)` for each panel of the target.
 template <class Body>
-void for_each_panel(const Context& context, const PackTarget& target, const Body& body) {
+void for_each_panel(const Context& context, const PackTarget& target, const Body& body,
+                    double each = kPackCost) {
   if (target.count == 0) return;
   const Index stride = panel_bytes(target.format, target.k);
   if (stride == 0) return;
   const Index end = target.first + target.count;
   const Index first_panel = target.first / kPanel;
-  const double cost = static_cast<double>(target.count) * static_cast<double>(target.k) * kPackCost;
+  const double cost = static_cast<double>(target.count) * static_cast<double>(target.k) * each;
   context.for_each(ceil_div(end, kPanel) - first_panel, cost, [&](Index i, int worker) {
     const Index panel = first_panel + i;
     const Index row = std::max(target.first, panel * kPanel);
@@ -107,8 +110,8 @@ struct Staging {
         for (int k = 0; k < depth; ++k)
           write(to + k, static_cast<std::int8_t>(rounding.code(row[k])));
       } else {
-        for (int k = 0; k < depth; k += kBlock)
-          format.quantize(row + k, to + k / kBlock * format.geometry.bytes);
+        for (int k = 0; k < depth; k += format.geometry.weights)
+          format.quantize(row + k, to + format.offset_of(k));
       }
     }
   }
@@ -173,7 +176,7 @@ void pack(Context context, const PackTarget& target, const Matrix& source) {
   // No f16 is too large for another float format.
   if (!dtype || (dtype != DType::f32 && dtype != source.dtype && source.dtype != DType::f16))
     check_range(context, target, source, staging);
-  for_each_panel(context, target, [&](const PanelRows& rows, int worker) {
+  const auto convert = [&](const PanelRows& rows, int worker) {
     Staging& room = staging[worker];
     std::array<float, kPanel> largest = {};
     std::array<float, kPanel> scales = {};
@@ -187,7 +190,8 @@ void pack(Context context, const PackTarget& target, const Matrix& source) {
       room.narrow(context.lane, target.format, rows.count, depth, largest);
       return StoredRows{room.stored.data(), sizeof(StoredChunk), rows.first_col, rows.count};
     });
-  });
+  };
+  for_each_panel(context, target, convert, target.format.quantize ? kQuantizeCost : kPackCost);
 }
 
 }  // namespace samebit::cpu

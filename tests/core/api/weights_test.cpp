@@ -108,7 +108,7 @@ TEST_F(WeightsApi, SizesPastTheLimitsAreRefused) {
 
 TEST_F(WeightsApi, OnlySomeFormatsAreMadeFromFloats) {
   for (const Format format : formats()) {
-    EXPECT_EQ(can_pack_floats(format), format <= Format::q4_0);
+    EXPECT_EQ(can_pack_floats(format), format <= Format::iq4_xs);
     if (can_pack_floats(format)) continue;
     EXPECT_REFUSED(rt.pack(random_array(1, 256, 1), format),
                    "floats cannot be quantized to " + std::string(name(format)),

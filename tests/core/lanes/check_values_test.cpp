@@ -15,7 +15,7 @@ TEST_P(CheckValues, OfFloatsAndWhatIsQuantizedFromThem) {
       {Format::f32, -6.3212018F}, {Format::f16, -6.31856918F},  {Format::bf16, -6.34014368F},
       {Format::i8, -6.35731459F}, {Format::q8_0, -6.35593557F}, {Format::q4_0, -6.08905697F}};
   for (const Format format : formats()) {
-    if (!can_pack_floats(format)) continue;
+    if (!format_info(format).checks_floats) continue;
     const DType dtype = format_info(format).dtype.value_or(DType::f32);
     const Array a = random_array(kCheckSide, kCheckDepth, 1, dtype);
     const Array b = random_array(kCheckDepth, kCheckSide, 2, dtype);
@@ -33,7 +33,7 @@ TEST_P(CheckValues, OfFloatsAndWhatIsQuantizedFromThem) {
 TEST_P(CheckValues, OfBlocksOfGeneratorBytes) {
   const Array a = random_array(kCheckSide, kCheckDepth, 1);
   for (const Format format : formats()) {
-    if (can_pack_floats(format)) continue;
+    if (format_info(format).checks_floats) continue;
     const Array d(kCheckSide, kCheckSide);
     runtime().linear(a, runtime().pack(random_stored(format, kCheckSide, kCheckDepth, 2)), d);
     EXPECT_EQ(crc_of(d), format_info(format).check_crc) << name(format);

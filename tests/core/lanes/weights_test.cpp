@@ -1,5 +1,6 @@
 // Packing loses nothing, and quantizing gives the same bytes however it is done.
 #include <algorithm>
+#include <cmath>
 
 #include "core/support/lanes.hpp"
 
@@ -56,7 +57,8 @@ TEST_P(Packing, FloatsOfAnyTypeAndLayoutWholeOrInRanges) {
   for (const Format format : formats()) {
     if (!can_pack_floats(format)) continue;
     for (const DType dtype : kDTypes) {
-      const Array w = random_array(70, 257 + 15 * static_cast<int>(dtype), 1, dtype);
+      const Array w =
+          random_array(70, fitting_k(format, 257 + 15 * static_cast<int>(dtype)), 1, dtype);
       const auto expected = stored_form(portable(), portable().pack(w, format));
       for (const Layout layout : {Layout::row_major, Layout::col_major, random.pick(kLayouts)}) {
         const Array source = copy_of(w, layout);
@@ -69,6 +71,70 @@ TEST_P(Packing, FloatsOfAnyTypeAndLayoutWholeOrInRanges) {
           runtime().pack_rows(memory, first, slice(source, {first % w.rows, count, 0, w.cols}));
         }
         EXPECT_TRUE(stored_form(runtime(), runtime().borrow(memory)) == expected);
+      }
+    }
+  }
+}
+
+/// Rows of every size that the formats hold, with outliers, one sign, one value, and zeros.
+Array awkward_weights() {
+  Array w = random_array(48, 512, 1);
+  for (Index i = 0; i < w.rows; ++i) {
+    for (Index p = 0; p < w.cols; ++p) {
+      const float x = get(w, i, p);
+      const std::array shapes = {x, x * x * x * x * x, x + 1, p % 64 < 40 ? 0 : x, -1.0F, 0.0F};
+      set(w, i, p, std::ldexp(shapes[i % 6], 14 - 3 * static_cast<int>(i / 6)));
+    }
+  }
+  return w;
+}
+
+TEST_P(Packing, EachQuantizerHasPinnedBytesAndASmallError) {
+  struct Case {
+    std::string_view format;
+    std::uint32_t crc;
+    double error;
+  };
+  const Array w = awkward_weights();
+  for (const auto& [format, crc, error] : {Case{"q4_1", 0xb9a7fc27, 0.12},
+                                           {"q5_0", 0x3d82b11e, 0.06},
+                                           {"q5_1", 0x0ce76bfc, 0.06},
+                                           {"q4_k", 0x6f5ede70, 0.1},
+                                           {"q5_k", 0x57d4677a, 0.05},
+                                           {"q6_k", 0x22f7bc9a, 0.025},
+                                           {"iq4_nl", 0xbfc3a50a, 0.12},
+                                           {"iq4_xs", 0xbbba2856, 0.12}}) {
+    const Weights weights = runtimes().back().pack(w, parse_format(format));
+    const Array values(w.rows, w.cols);
+    runtime().dequantize(weights, values);
+    EXPECT_EQ(crc_of(values), crc) << format;
+    for (Index i = 0; i < w.rows; ++i) {
+      double misses = 0;
+      double squares = 0;
+      for (Index p = 0; p < w.cols; ++p) {
+        misses += std::pow(get(values, i, p) - get(w, i, p), 2);
+        squares += std::pow(get(w, i, p), 2);
+      }
+      EXPECT_LE(std::sqrt(misses), error * std::sqrt(squares)) << format << ", row " << i;
+    }
+  }
+}
+
+TEST_P(Packing, AQuantizerRefusesAWeightOrKeepsItFinite) {
+  for (const Format format : quantized_formats()) {
+    if (!can_pack_floats(format)) continue;
+    for (int exponent = -149; exponent < 40; exponent += exponent < 8 ? 13 : 1) {
+      const Array w = random_array(2, 256, 1);
+      for (Index p = 0; p < 256; ++p) {
+        set(w, 0, p, std::ldexp(get(w, 0, p), exponent));
+        set(w, 1, p, std::ldexp(p % 2 ? 0.999F : -0.999F, exponent));
+      }
+      const Array values(2, 256);
+      try {
+        runtime().dequantize(runtime().pack(w, format), values);
+        EXPECT_TRUE(all_finite(values)) << name(format) << ' ' << exponent;
+      } catch (const Error& error) {
+        EXPECT_GT(exponent, 15) << error.what();
       }
     }
   }

@@ -1,0 +1,7 @@
+"""Running every operation whose bits could vary on samebit."""
+
+from .buffers import fresh_buffers, settle_buffers
+from .record import Record
+from .scope import covered, exact, resumed
+
+__all__ = ["Record", "covered", "exact", "fresh_buffers", "resumed", "settle_buffers"]
