@@ -60,7 +60,7 @@ CASES = {
 
 def target(case: str, job: Job) -> float | None:
     if job.model == LLAMA:
-        return {embed: 2.0, generate: 2.5}[job.run] if case == "q8_0" else None
+        return (2.0 if job.run is embed else 2.5) if case == "q8_0" else None
     if case == "f32" and job.tokens == (16, 64):
         return 1.3
     if case == "bf16":

@@ -40,7 +40,9 @@ def compress(model: Any, tokenizer: Any, data: bytes) -> bytes:
     # The code is one integer, as in asymmetric numeral systems. It is read last in, first out.
     code = 0
     if tokens:
-        rows = torch.nn.utils.rnn.pad_sequence(list(torch.tensor(tokens).split(WINDOW)), True)
+        rows = torch.nn.utils.rnn.pad_sequence(
+            list(torch.split(torch.tensor(tokens), WINDOW)), True
+        )
         inputs = torch.nn.functional.pad(rows[:, :-1], (1, 0), value=tokenizer.bos_token_id)
         logits = model(inputs, use_cache=False).logits.flatten(0, 1)
         for place, token in reversed(list(enumerate(tokens))):

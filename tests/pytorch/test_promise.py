@@ -119,6 +119,36 @@ def test_nor_does_the_cpu():
     assert [key for key in here if not torch.equal(here[key], there[key])] == []
 
 
+@pytest.mark.parametrize(
+    ("name", "idioms"),
+    [
+        ("llama", {"rms_norm", "gated"}),
+        ("gemma2", {"rms_norm_from_one"}),
+        ("gpt2", {"gelu_tanh", "layer_norm"}),
+        ("cohere", {"gated"}),
+    ],
+)
+@torch.no_grad()
+def test_a_function_that_is_spelt_out_is_one_operator_and_follows_its_module(name, idioms):
+    plain = build(name)
+    model = convert(copy.deepcopy(plain))
+    assert {m._samebit_idiom[0] for m in model.modules() if "_samebit_idiom" in vars(m)} == idioms
+    for module in *plain.modules(), *model.modules():
+        vars(module).update(dict.fromkeys({"eps", "variance_epsilon"} & vars(module).keys(), 0.5))
+    torch.testing.assert_close(model(IDS).logits, plain(IDS).logits)
+
+
+@torch.no_grad()
+def test_a_gated_layer_has_its_parts_bits_and_keeps_their_hooks():
+    mlp, x, seen = convert(build("llama"), "q4_0").model.layers[0].mlp, torch.randn(3, 64), []
+    fused = mlp(x)
+    hook = mlp.up_proj.register_forward_hook(lambda *_: seen.append(1))
+    assert torch.equal(mlp(x), fused) and seen == [1]
+    hook.remove()
+    mlp.act_fn = torch.nn.Identity()
+    assert torch.equal(mlp(x), mlp.down_proj(mlp.gate_proj(x) * mlp.up_proj(x)))
+
+
 @torch.no_grad()
 def test_rotary_frequencies_are_computed_again_unless_the_program_changed_them():
     plain = build("llama")

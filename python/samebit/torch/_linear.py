@@ -12,7 +12,7 @@ from torch.fx import GraphModule
 from torch.nn.utils.parametrize import is_parametrized
 
 from .._core import Runtime, Weights, pack
-from ._exact import Record, covered
+from ._exact import Record, covered, find_idiom
 from ._module import Holder
 from ._products import linear
 from ._store import FORMAT_OF, Packing, Store, find, is_usable
@@ -80,6 +80,17 @@ class Linear(Holder):
         if isinstance(weight, PackedTensor) and weight._whole:
             return weight._whole.matrix(self._format, self._transposed)
         return Packing(self._format, self._transposed, self._runtime).pack(weight, weight.dtype)
+
+    def _bare_weights(self) -> Weights | None:
+        """The packed matrix, if a call does nothing but multiply by it."""
+        store = getattr(self._parameters.get("weight"), "_whole", None)
+        if (
+            store is None
+            or self._parameters.get("bias", 0) is not None
+            or type(self).forward is not Linear.forward
+        ):
+            return None
+        return cast(Weights, store.matrix(self._format, self._transposed))
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
         if not torch.jit.is_scripting():  # type: ignore[attr-defined]
@@ -154,10 +165,14 @@ def cover(model: nn.Module, record: Record, skipped: Container[int] = ()) -> Non
     module: Any
     for module in model.modules():
         holds = any(isinstance(weight, PackedTensor) for weight in module._parameters.values())
-        original = getattr(type(module), "_plain_class", type(module))
+        original: Any = getattr(type(module), "_plain_class", type(module))
         # PyTorch gives each of these a class of its own, which it goes on changing.
         unique = isinstance(module, torch.jit.ScriptModule | GraphModule) or is_parametrized(module)
-        is_whole = (module is model or module._modules) and id(module) not in skipped
+        if id(module) not in skipped and (idiom := find_idiom(module)):
+            vars(module)["_samebit_idiom"] = idiom
+        is_whole = module is model or (
+            (module._modules or "_samebit_idiom" in vars(module)) and id(module) not in skipped
+        )
         if holds and not isinstance(module, Holder):
             module.__class__ = _subclass(original, False)
         elif is_whole and not unique and not isinstance(module, Holder) and _has_forward(original):
@@ -208,7 +223,11 @@ def _subclass(original: Any, is_layer: bool | None) -> Any:
     for name in "__module__", "__qualname__", "__doc__", "__init__":
         members[name] = getattr(original, name)
     if has_own_forward(original) and _has_forward(original):
-        members |= {"forward": covered(original), "_samebit_record": (False, {})}
+        members |= {
+            "forward": covered(original),
+            "_samebit_record": (False, {}),
+            "_samebit_idiom": None,
+        }
         members["__prepare_scriptable__"] = for_script
     bases = () if is_layer is None else (Linear,) if is_layer else (Holder,)
     return type(original.__name__, (*bases, original), members)

@@ -23,6 +23,18 @@ Tensor = torch.Tensor
 _PLAIN = (Tensor, torch.nn.Parameter, type(None))
 
 
+def needs_no_dispatcher(x: object) -> bool:
+    """The dispatcher takes longer than a small call, so it is left out where it has no work."""
+    return (
+        type(x) is Tensor
+        and not _len_torch_dispatch_stack()
+        and not _is_torch_function_mode_enabled()
+        and not _are_functorch_transforms_active()
+        and not _is_tracing()
+        and forward_ad._current_level < 0
+    )
+
+
 def linear(
     x: Tensor,
     weight: Tensor,
@@ -33,16 +45,11 @@ def linear(
 ) -> Tensor:
     """A layer's product, whose result has `x`'s dtype. `weight` is packed or dense."""
     store = None if is_compiling() or _is_tracing() else getattr(weight, "_whole", None)
-    # The dispatcher takes longer than a small product, so it is left out where it has no work.
     if (
         store is not None
-        and type(x) is Tensor
+        and needs_no_dispatcher(x)
         and type(bias) in _PLAIN
         and not (is_grad_enabled() and _needs_gradient(x, weight, bias, anchor))
-        and not _len_torch_dispatch_stack()
-        and not _is_torch_function_mode_enabled()
-        and not _are_functorch_transforms_active()
-        and forward_ad._current_level < 0
     ):
         try:
             return _core.linear(x, store.matrix(format, transposed), bias=bias)

@@ -84,7 +84,7 @@ def report(model: nn.Module) -> Report:
 
 
 def _outside(model: nn.Module) -> dict[str, str]:
-    outside = {}
+    outside: dict[str, str] = {}
     for module in model.modules():
         outside |= vars(module).get("_samebit_record", (False, {}))[1]
     model = getattr(model, "_orig_mod", model)  # From torch.compile.

@@ -54,7 +54,7 @@ def only_multiplies(layer: nn.Module, transposed: bool) -> bool:
 
 def hollow(module: nn.Module) -> nn.Module:
     """A copy with no values and no hooks."""
-    twin = object.__new__(type(module))
+    twin: nn.Module = object.__new__(getattr(type(module), "_plain_class", type(module)))
     vars(twin).update(vars(module))
     nn.Module.__init__(twin)
     twin.training = module.training

@@ -18,7 +18,7 @@ def _floats(x: Tensor) -> Tensor:
     return x if x.is_floating_point() or x.is_complex() else x.to(torch.get_default_dtype())
 
 
-def _apply(function: str, x: Tensor) -> Tensor:
+def apply(function: str, x: Tensor) -> Tensor:
     """The result has x's layout, as PyTorch's would, since a program may take a view of it."""
     if x.dtype not in FORMAT_OF:
         x = _floats(x)
@@ -110,7 +110,7 @@ def _pow(base: Any, exponent: Any) -> Tensor | None:
     if dtype not in FORMAT_OF:
         return None
     both = (torch.as_tensor(x, dtype=torch.float32, device="cpu") for x in (base, exponent))
-    base, exponent = torch.broadcast_tensors(*both)
+    base, exponent = torch.broadcast_tensors(*both)  # type: ignore[no-untyped-call]
     y = torch.empty_like(base, dtype=dtype)
     return elementwise(base, "pow", exponent=exponent, out=y)
 
@@ -135,10 +135,10 @@ _GELUS = {"none": "gelu", "tanh": "gelu_tanh"}
 
 HANDLERS: dict[str, Callable[..., Tensor | None]] = {
     **{
-        name: functools.partial(_apply, name)
+        name: functools.partial(apply, name)
         for name in ("exp", "log", "tanh", "sigmoid", "sin", "cos", "silu")
     },
-    "gelu": lambda x, approximate="none": _apply(_GELUS.get(approximate, ""), x),
+    "gelu": lambda x, approximate="none": apply(_GELUS.get(approximate, ""), x),
     "log_sigmoid": _in_f32(lambda x: (x.clamp(max=0) - _log1p((-x.abs()).exp())).contiguous()),
     "sqrt": _in_f32(_sqrt),
     "rsqrt": _in_f32(functools.partial(natively, torch.rsqrt)),  # A true root, and a true division.

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from torch.nn.functional import pad
 
@@ -22,7 +23,8 @@ def _product(a: Tensor, b: Tensor, **epilogue: Any) -> Tensor | None:
     if a.dtype != b.dtype:
         return None
     if b.ndim < 3 or a.shape[-1] <= _CHUNK:
-        return matmul(a, b, **epilogue)
+        y: Tensor = matmul(a, b, **epilogue)
+        return y
     sums = _one_chain(a, b) if a.ndim > 1 else _one_chain(a[None], b).squeeze(-2)
     if epilogue:
         sums = sums * epilogue["alpha"]
@@ -41,13 +43,14 @@ def _one_chain(a: Tensor, b: Tensor) -> Tensor:
         raise ValueError("the factors do not fit")
     blocks = max(math.ceil(m / _SEEDED_ROWS), 1)
     rows = math.ceil(m / blocks)
-    stack = (*torch.broadcast_shapes(a.shape[:-2], b.shape[:-2]), blocks)
-    a = (pad(a, (0, 0, 0, blocks * rows - m)) if m % blocks else a).unflatten(-2, (blocks, rows))
+    a = (pad(a, (0, 0, 0, blocks * rows - m)) if m % blocks else a).view(
+        *a.shape[:-2], blocks, rows, k
+    )
     b = b.unsqueeze(-3)
     sums = matmul(a[..., :_CHUNK], b[..., :_CHUNK, :], out_dtype=torch.float32)
     left = a.new_empty((*a.shape[:-1], _CHUNK))
     left[..., :rows] = torch.eye(rows, device="cpu")
-    right, lost = sums.new_empty((*stack, _CHUNK, n)), torch.zeros_like(sums)
+    right, lost = sums.new_empty((*sums.shape[:-2], _CHUNK, n)), torch.zeros_like(sums)
     for first in range(_CHUNK, k, _CHUNK - rows):
         last = min(first + _CHUNK - rows, k)
         depth = rows + last - first
@@ -91,7 +94,7 @@ def _attention(
     if dropout or (causal and mask is not None):
         return None
     if not enable_gqa and q.shape[:-2] != k.shape[:-2]:
-        stack = torch.broadcast_shapes(*(each.shape[:-2] for each in (q, k, v)))
+        stack = np.broadcast_shapes(*(each.shape[:-2] for each in (q, k, v)))
         q, k, v = (each.expand(*stack, -1, -1) for each in (q, k, v))
     if causal and (queries := q.shape[-2]) != k.shape[-2]:  # PyTorch's are the first positions.
         k, v = k[..., :queries, :], v[..., :queries, :]
@@ -128,9 +131,9 @@ def _convolution(
     if transposed:  # It is an ordinary one over spread-out inputs, with the weights reversed.
         sizes = [step * (size - 1) + 1 for step, size in zip(stride, x.shape[2:], strict=True)]
         spread = x.new_zeros((*x.shape[:2], *sizes))
-        spread[(..., *(slice(None, None, step) for step in stride))] = x
+        spread[tuple(slice(None, None, step) for step in (1, 1, *stride))] = x
         x, stride = spread, [1] * axes
-        weight = weight.flip(list(range(2, weight.ndim))).unflatten(0, (groups, -1))
+        weight = torch.unflatten(weight.flip(list(range(2, weight.ndim))), 0, (groups, -1))
         weight = weight.transpose(1, 2).flatten(0, 1)
         margins = [
             (s - 1 - p, s - 1 - p + e) for s, p, e in zip(spans, padding, extra, strict=True)

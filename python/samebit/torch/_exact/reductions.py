@@ -75,9 +75,8 @@ def _softmax(x: Tensor, dim: int, dtype: torch.dtype | None = None) -> Tensor:
 def _norm(norm: Any, x: Tensor, shape: list[int], factors: list[Any], eps: float) -> Tensor | None:
     if list(x.shape[-len(shape) :]) != shape:
         return None
-    y: Tensor
     if len(shape) == 1:
-        y = norm(x, *factors, eps=eps)
+        y: Tensor = norm(x, *factors, eps=eps)
     else:
         rows = (None if each is None else each.flatten(-len(shape)) for each in (x, *factors))
         y = norm(*rows, eps=eps).view(x.shape)

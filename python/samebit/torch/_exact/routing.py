@@ -58,7 +58,7 @@ def install() -> None:
         return
     with _lock:
         if not _libraries:
-            _libraries["_"] = torch.library.Library("_", "IMPL")
+            _libraries["_"] = torch.library.Library("_", "IMPL")  # type: ignore[no-untyped-call]
             _libraries["_"].fallback(torch.library.fallthrough_kernel, KEY_NAME)
         for name in set(torch._C._dispatch_get_all_op_names()) - _known:
             _known.add(name)
@@ -81,7 +81,7 @@ def _kernel(name: str) -> Handler | None:
 def _register(name: str, kernel: Handler) -> None:
     space, _, own = name.partition("::")
     if space not in _libraries:
-        _libraries[space] = torch.library.Library(space, "IMPL")
+        _libraries[space] = torch.library.Library(space, "IMPL")  # type: ignore[no-untyped-call]
     _libraries[space].impl(own, kernel, KEY_NAME, with_keyset=True)
 
 

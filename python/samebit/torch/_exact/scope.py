@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch.compiler import is_compiling, is_exporting
 
+from .idioms import run_idiom
 from .record import KEY, Record, note, thread
 from .routing import install
 
@@ -47,19 +48,22 @@ def resumed() -> Any:
 def covered(original: Any) -> Callable[..., Any]:
     """Return `original`'s forward method, run as by exact() with the module's own record."""
 
-    @functools.wraps(original.forward)
     def forward(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         record = self._samebit_record
         if is_compiling():
             _note_compiled(record)
         elif not thread.records or thread.records[-1] is not record:
             with _scope(record):
-                return original.forward(self, *args, **kwargs)
+                return forward(self, *args, **kwargs)
+        elif (idiom := self._samebit_idiom) and len(args) == 1 and not kwargs:
+            y = run_idiom(self, idiom, args[0])
+            if y is not None:
+                return y
         return original.forward(self, *args, **kwargs)
 
     # torch.compile keeps only a few graphs for each code object.
     forward.__code__ = forward.__code__.replace()
-    return forward
+    return functools.wraps(original.forward)(forward)
 
 
 def _note_compiled(record: Record) -> None:
