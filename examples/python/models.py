@@ -12,7 +12,7 @@ import samebit.torch
 import torch
 import transformers
 
-FORMATS = ["f32", "q8_0", "q4_0"]
+FORMATS = ["f32", "q8_0", "q4_0", "q4_k_m"]
 SENTENCES = [
     "The ferry leaves the harbour at six, unless the wind is from the north.",
     "She kept the receipts in a shoebox under the stairs.",
@@ -58,12 +58,9 @@ def compare_text(name: str) -> bool:
     expected = original(passage).logits[0]
     print(f"{name}\n  format    perplexity  logits' cosine  greedy text after {PROMPT!r}")
     texts = {}
-    for format in ["original", *FORMATS, "mixed"]:
+    for format in ["original", *FORMATS]:
         model = copy.deepcopy(original)
-        if format == "mixed":
-            samebit.torch.convert(model, "q4_0", skip=["lm_head"])
-            samebit.torch.convert(model, "q8_0", skip=["transformer"])
-        elif format != "original":
+        if format != "original":
             samebit.torch.convert(model, format)
         logits = model(passage).logits[0]
         perplexity = torch.nn.functional.cross_entropy(logits[:-1], passage[0, 1:]).exp()
@@ -73,7 +70,6 @@ def compare_text(name: str) -> bool:
         tokens = model.generate(**prompt, max_new_tokens=24, do_sample=False, pad_token_id=0)
         texts[format] = tokenizer.decode(tokens[0, prompt.input_ids.shape[1] :])
         print(f"  {format:10}{perplexity:<12.2f}{cosine:<16.6f}{texts[format]!r}")
-    print("  mixed is q4_0 with a q8_0 head.")
     return bool(texts["f32"] == texts["original"])
 
 

@@ -35,7 +35,8 @@ struct Q4_1 {
 
   static void quantize(const float* values, std::byte* record) {
     const auto fit = round_over_range(values, 15);
-    write(record, std::array{fit.scale, fit.offset});
+    write(record, fit.scale);
+    write(record + 2, fit.offset);
     fit.write_nibbles(record + 4);
   }
 #endif

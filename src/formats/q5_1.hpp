@@ -36,7 +36,8 @@ struct Q5_1 {
 
   static void quantize(const float* values, std::byte* record) {
     const auto fit = round_over_range(values, 31);
-    write(record, std::array{fit.scale, fit.offset});
+    write(record, fit.scale);
+    write(record + 2, fit.offset);
     fit.write_fifth_bits(record + 4);
     fit.write_nibbles(record + 8);
   }
