@@ -97,9 +97,9 @@ struct Line {
 
 /// Weights that share a line, each with the importance of its error.
 template <int Count>
-class Group {
+class Sample {
  public:
-  explicit Group(const float* values) : peak_(peak_of(values, Count)) {
+  explicit Sample(const float* values) : peak_(peak_of(values, Count)) {
     const float inverse = inverse_of(peak_);
     Four squares = {};
     for (int i = 0; i < kFours; ++i) {
@@ -208,9 +208,9 @@ class Group {
 };
 
 template <int Count, std::size_t... I>
-std::array<Group<Count>, sizeof...(I)> groups_of(const float* values,
-                                                 std::index_sequence<I...> /*i*/) {
-  return {Group<Count>(values + I * Count)...};
+std::array<Sample<Count>, sizeof...(I)> groups_of(const float* values,
+                                                  std::index_sequence<I...> /*i*/) {
+  return {Sample<Count>(values + I * Count)...};
 }
 
 template <int Count>
@@ -316,7 +316,7 @@ Fit<kChunk> search_with_multipliers(const float* values) {
 
 Fit<kBlock> search_block(const float* values, const Levels& levels) {
   const BookGrid grid = {levels};
-  const Group<kBlock> group(values);
+  const Sample<kBlock> group(values);
   Fit<kBlock> fit = {};
   fit.scale = usable_f16(group.best_scale(grid, ends_of(grid)));
   group.encode(grid, {widen(fit.scale)}, fit.codes.data());

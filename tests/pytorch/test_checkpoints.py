@@ -41,16 +41,35 @@ def test_an_architecture_comes_back_with_its_bits_and_is_never_dense(name, tmp_p
 @torch.no_grad()
 def test_ties_dtypes_and_options_are_kept(tmp_path, dtype, format):
     plain = networks.llama(tie_word_embeddings=True, attn_implementation="eager").to(dtype)
+    nn.init.normal_(plain.model.layers[0].input_layernorm.weight)
     plain.generation_config.max_new_tokens = 3
-    model = convert(plain, format, skip="*.0.mlp", strict=True)
+    model = convert(plain, format, skip="*.layers.0", strict=True)
     save(model, tmp_path / "new é/folder")
     loaded = load(str(tmp_path / "new é/folder"))
     assert torch.equal(loaded(TOKENS).logits, model(TOKENS).logits)
     assert torch.equal(loaded.float()(TOKENS).logits, model.float()(TOKENS).logits)
+    assert report(loaded).left_alone == report(model).left_alone
     assert loaded.lm_head.weight is loaded.model.embed_tokens.weight
     assert loaded.generate(TOKENS).shape == (2, 10)
     with pytest.raises(RuntimeError, match="is outside"), torch.enable_grad():
         loaded(inputs_embeds=X[None].clone().requires_grad_())
+
+
+@pytest.mark.parametrize("name", ["llama", "rwkv"])
+@torch.no_grad()
+def test_a_model_that_changed_its_own_tensors_knows_that_it_has(tmp_path, name):
+    rope = {"rope_type": "dynamic", "factor": 9.0, "rope_theta": 100.0}
+    plain = networks.llama(rope_parameters=rope, max_position_embeddings=8)
+    model = convert(build(name) if name == "rwkv" else plain)
+    model(TOKENS.repeat(1, 4))
+    save(model, tmp_path)
+    assert torch.equal(load(tmp_path)(TOKENS).logits, model(TOKENS).logits)
+
+
+def test_a_tensor_that_no_file_holds_is_still_reported(file):
+    model = networks.mlp()
+    model.table = X.sin()
+    assert list(report(load(file, model)).outside) == ["table"]
 
 
 @pytest.mark.parametrize("device", ["cpu", "meta"])

@@ -25,7 +25,7 @@ def rotate(x):
     return torch.view_as_real(torch.complex(x.float(), x.float().flip(1)) * turns)
 
 
-OF_ANY = "exp expm1 exp2 sin cos tanh sinh cosh sigmoid erf erfc sum mean std"
+OF_ANY = "exp expm1 exp2 sin cos tanh sinh cosh sigmoid erf sum mean std"
 OF_SIZES = "log log1p log2 log10 sqrt rsqrt"
 OF_LAYERS = "gelu silu mish elu softplus leaky_relu hardswish logsigmoid normalize"
 # Each takes x, of shape (3, 6, 37), and r, which makes other tensors of its dtype.
@@ -41,6 +41,11 @@ OPERATORS = {
     "of integers": lambda x, r: torch.arange(1, 99).log() + 1.1 ** torch.arange(98).neg(),
     "powers": lambda x, r: torch.stack([x**2, x**3, x.abs() ** 0.5, x**-1, 2.5**x, x.abs() ** x]),
     "alpha": lambda x, r: torch.add(x, r(37), alpha=0.3).sub_(x.flip(0), alpha=1.7),
+    "alpha with narrow types": lambda x, r: (
+        torch.add(x.float(), x.half() * 2e4, alpha=3)
+        + torch.add(torch.tensor(1), torch.tensor(100, dtype=torch.int8), alpha=3)
+    ),
+    "remainders": lambda x, r: x.fmod(r(37)) + x % 0.75,
     "addcmul": lambda x, r: x.addcmul(x, r(37), value=0.3),
     "lerp": lambda x, r: x.lerp(r(37), 0.3),
     "arange": lambda x, r: torch.arange(0.1, 30, 0.37),
@@ -162,6 +167,14 @@ def test_zeros_at_either_end_leave_a_sum_alone():
         assert torch.equal(f.pad(x, (0, 0, 5, 300, 261, 2)).sum((0, 1)), x.sum((0, 1)))
 
 
+def test_a_long_sum_is_accurate_and_ignores_zeros_at_its_end():
+    x = torch.full((3_000_001,), 0.1)
+    with exact():
+        assert abs(x.sum() / 300_000.1 - 1) < 3e-5
+        assert f.pad(x, (0, 2_000_000)).sum() == x.sum()
+        assert f.pad(x[:999], (0, 99_000)).sum() == x[:999].sum()
+
+
 def test_topk_takes_the_first_of_equals():
     with exact():
         assert (torch.arange(99.0) % 3).topk(4).indices.tolist() == [2, 5, 8, 11]
@@ -177,6 +190,8 @@ def under_a_mode(x):
     [
         (lambda x: x.atan(), "aten::atan", "does not compute"),
         (lambda x: x.double().sum(), "aten::sum", "does not compute"),
+        (lambda x: x.cfloat().reciprocal(), "aten::reciprocal", "not with"),
+        (lambda x: x / x.cfloat(), "aten::div.Tensor", "not with"),
         (torch.randn_like, "aten::randn_like", "does not compute"),
         (lambda x: x.requires_grad_().exp(), "aten::exp", "gradient"),
         (under_a_mode, "aten::atan", "under a mode"),

@@ -21,7 +21,7 @@ GEMMA3_ROPE = {
 }
 # Each with its architecture in GGUF, and its options.
 MODELS = {
-    "llama": ("llama", {"rope_parameters": LLAMA3, "attention_bias": True}),
+    "llama": ("llama", {"rope_parameters": LLAMA3, "attention_bias": True, "mlp_bias": True}),
     "mixtral": ("llama", {}),
     "qwen2": ("qwen2", {"rope_parameters": YARN, "tie_word_embeddings": True}),
     "qwen3": ("qwen3", {"head_dim": 32}),
@@ -163,6 +163,9 @@ def test_a_file_that_cannot_be_used_says_why(tmp_path):
     whole = write(plain, path).read_bytes()
     path.write_bytes(whole.replace(b"qwen3", b"rwkv9"))
     with pytest.raises(ValueError, match="architecture is rwkv9, and load knows llama"):
+        load(path)
+    path.write_bytes(whole.replace(b"rope.freq_base", b"rope.new_thing"))
+    with pytest.raises(ValueError, match=r"the setting qwen3\.rope\.new_thing"):
         load(path)
     for length in 0, 3, 30, 300, 2000, len(whole) - 99:
         path.write_bytes(whole[:length])

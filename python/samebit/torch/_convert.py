@@ -81,7 +81,7 @@ def convert(
             setattr(module, REASON, earlier if earlier and reason == _SKIPPED else reason)
             if reason not in (_SKIPPED, earlier):
                 left_alone[name] = reason
-    cover(model, (strict, settle_buffers(model)), skipped)
+    cover(model, (strict, settle_buffers(model)))
     if left_alone:
         message = f"samebit left these layers alone:{by_reason(left_alone)}"
         warnings.warn(message, LeftAloneWarning, stacklevel=2)

@@ -3,7 +3,6 @@
 import functools
 import inspect
 import sys
-from collections.abc import Container
 from typing import Any, cast
 
 import torch
@@ -159,7 +158,7 @@ def install(module: Any, packing: Packing, names: tuple[str, ...], tied: set[int
     mark(module, packing, names)
 
 
-def cover(model: nn.Module, record: Record, skipped: Container[int] = ()) -> None:
+def cover(model: nn.Module, record: Record) -> None:
     """Make a call of the model, or of any part that has parts, run as in exact(). Also let each
     module that shares a layer's weight keep it packed."""
     module: Any
@@ -168,11 +167,9 @@ def cover(model: nn.Module, record: Record, skipped: Container[int] = ()) -> Non
         original: Any = getattr(type(module), "_plain_class", type(module))
         # PyTorch gives each of these a class of its own, which it goes on changing.
         unique = isinstance(module, torch.jit.ScriptModule | GraphModule) or is_parametrized(module)
-        if id(module) not in skipped and (idiom := find_idiom(module)):
+        if idiom := find_idiom(module):
             vars(module)["_samebit_idiom"] = idiom
-        is_whole = module is model or (
-            (module._modules or "_samebit_idiom" in vars(module)) and id(module) not in skipped
-        )
+        is_whole = module is model or module._modules or idiom
         if holds and not isinstance(module, Holder):
             module.__class__ = _subclass(original, False)
         elif is_whole and not unique and not isinstance(module, Holder) and _has_forward(original):
@@ -210,11 +207,6 @@ def _subclass(original: Any, is_layer: bool | None) -> Any:
     """Return a subclass of `original` that passes for it, and whose forward pass is exact. It also
     keeps its weights packed, unless `is_layer` is None."""
 
-    def for_script(module: nn.Module) -> nn.Module:
-        plain: nn.Module = object.__new__(original)
-        vars(plain).update(vars(module), _modules=dict(module._modules))
-        return plain
-
     def reduce(module: nn.Module, protocol: int) -> Any:
         _, _, *state = original.__reduce_ex__(module, max(protocol, 2))
         return unpickle_module, (original, is_layer), *state
@@ -228,7 +220,6 @@ def _subclass(original: Any, is_layer: bool | None) -> Any:
             "_samebit_record": (False, {}),
             "_samebit_idiom": None,
         }
-        members["__prepare_scriptable__"] = for_script
     bases = () if is_layer is None else (Linear,) if is_layer else (Holder,)
     return type(original.__name__, (*bases, original), members)
 

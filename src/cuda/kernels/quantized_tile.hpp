@@ -40,14 +40,15 @@ class QuantizedTile {
     for (Index left = blocks_in(member.k); left > 0; left -= kChunkBlocks) {
       const int blocks = at_most(left, kChunkBlocks + 1);
       Decoded columns[4];
-      decode(member.format, piece, lane / 4 < blocks ? lane / 4 : 0, lane % 4 * 4, columns);
+      const int own = anew(lane);
+      decode(member.format, piece, own / 4 < blocks ? own / 4 : 0, own % 4 * 4, columns);
       piece += member.b.col_stride;
       if (left >= 2 * kChunkBlocks)
         prefetch_piece(piece, static_cast<int>(member.b.col_stride), lane);
       SAMEBIT_SYNC_GROUP();
-      shared.weights[warp][lane / 4][lane % 4].set(kind, columns);
+      shared.weights[warp][own / 4][own % 4].set(kind, columns);
       SAMEBIT_SYNC_GROUP();
-      if (row < member.m) Product::add_chunk(kind, shared.weights, rows, blocks, lane, sums);
+      if (row < member.m) Product::add_chunk(kind, shared.weights, rows, blocks, own, sums);
     }
 
     SAMEBIT_SYNC_GROUP();

@@ -87,6 +87,8 @@ class WarpProduct {
         const auto codes = Dots::inputs(rows.codes[r], lane);
         SAMEBIT_UNROLLED
         for (int p = 0; p < Panels; ++p) {
+          // There are too few registers to keep the weights' words for the next rows.
+          if constexpr (has_second_dot(Kind)) SAMEBIT_SYNC_WARP();
           add_block_of<Kind>(pieces[p][b][lane / 8], codes, rows.scales[r], rows.scaled_sums[r],
                              lane, (Kind == Scaling::whole_row ? sums : parts)[p * kRecords + r]);
         }

@@ -138,6 +138,12 @@ struct Decoder {
   SAMEBIT_FN static uint32_t centred(SignedCodes codes, uint32_t /*zero*/) { return codes.word; }
 };
 
+/// A lane's own number, by way of a shuffle. Before a loop, the compiler would otherwise work out
+/// all that each format derives from it, and run out of registers.
+SAMEBIT_FN int anew(int lane) {
+  return static_cast<int>(shuffle(static_cast<uint32_t>(lane), lane)) & (kWarp - 1);
+}
+
 /// Block `b` of a piece, for `Count` of its columns from `first`, which is a multiple of that.
 /// With four, words take 16-byte loads, and a warp decodes a whole piece.
 template <int Count>

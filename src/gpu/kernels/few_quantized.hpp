@@ -76,8 +76,8 @@ SAMEBIT_FN void store_dots(Scaling kind, const SAMEBIT_THREAD Decoded (&weights)
     for (int t = 0; t < 8; ++t) sums[t / 4] = dot4(0x01010101U, input.word(t), sums[t / 4]);
     SAMEBIT_UNROLLED
     for (int c = 0; c < 4; ++c) {
-      seconds.at[c] = static_cast<float>(sums[0] * signed_byte(weights[c].minimums, 0) +
-                                         sums[1] * signed_byte(weights[c].minimums, 1));
+      seconds.at[c] = static_cast<float>(sums[0] * signed_byte(weights[c].extra, 0) +
+                                         sums[1] * signed_byte(weights[c].extra, 1));
     }
   }
   floats_at<4>(first) = dots;
@@ -115,7 +115,7 @@ struct Cursor {
 SAMEBIT_FN void multiply_piece(const SAMEBIT_ARGUMENT Member& member,
                                const SAMEBIT_THREAD Few<kPanel>& few, Cursor at,
                                SAMEBIT_GROUP Terms& terms, SAMEBIT_GROUP float* parts) {
-  const int lane = few.lane;
+  const int lane = anew(few.lane);
   const Scaling kind = member.scaling;
   const int blocks = at_most(at.blocks, kChunkBlocks);
   // Lanes past the end of k read its last block again, to no effect.
@@ -131,6 +131,11 @@ SAMEBIT_FN void multiply_piece(const SAMEBIT_ARGUMENT Member& member,
   floats_at<4>(terms.offsets + 4 * lane) =
       Floats<4>{{float_of(weights[0].extra), float_of(weights[1].extra), float_of(weights[2].extra),
                  float_of(weights[3].extra)}};
+  // The offsets are stored, and registers are short.
+  SAMEBIT_UNROLLED
+  for (int c = 0; c < 4; ++c) {
+    if (kind == Scaling::minimums) weights[c].extra = weights[c].minimums;
+  }
 
   SAMEBIT_ROLLED
   for (int row = 0; row < few.rows; ++row) {

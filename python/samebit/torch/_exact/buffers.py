@@ -22,8 +22,17 @@ def settle_buffers(model: nn.Module) -> dict[str, str]:
                 module._buffers[name] = fresh[path + name].to(old.device)
             elif _could_vary(old):
                 unsettled[path + name] = _REASON
-        unsettled |= {path + name: _REASON for name, x in vars(module).items() if _could_vary(x)}
-    return unsettled
+    return unsettled | loose_tensors(model)
+
+
+def loose_tensors(model: nn.Module) -> dict[str, str]:
+    """A reason for each that is a plain attribute, which no checkpoint holds."""
+    return {
+        path + name: _REASON
+        for path, module, _ in _with_owners(model, "", None)
+        for name, value in vars(module).items()
+        if _could_vary(value)
+    }
 
 
 def fresh_buffers(model: nn.Module) -> dict[str, torch.Tensor]:

@@ -10,15 +10,15 @@ Tensor = torch.Tensor
 _VIEWS = """_conj _fw_primal _indices _make_dual _neg_view _reshape_alias _unsafe_view _values alias
     as_strided detach diagonal expand lift lift_fresh permute select slice split split_with_sizes
     squeeze t transpose unbind unfold unsafe_split unsafe_split_with_sizes unsqueeze view
-    view_as_real"""
+    view_as_complex view_as_real"""
 _MOVES = """_lazy_clone _reshape_copy _stack _to_copy _unsafe_index _upsample_nearest_exact1d
     _upsample_nearest_exact2d _upsample_nearest_exact3d as_strided_scatter block_diag cat
-    channel_shuffle clone conj_physical constant_pad_nd copy diag_embed diagonal_scatter embedding
-    fill flip gather im2col index index_copy index_fill index_select masked_fill masked_scatter
-    masked_select narrow pixel_shuffle pixel_unshuffle reflection_pad1d reflection_pad2d
-    reflection_pad3d repeat repeat_interleave replication_pad1d replication_pad2d replication_pad3d
-    resize resize_as roll rot90 select_scatter set slice_scatter stack take tril triu
-    upsample_nearest1d upsample_nearest2d upsample_nearest3d where zero"""
+    channel_shuffle clone complex conj_physical constant_pad_nd copy diag_embed diagonal_scatter
+    embedding fill flip gather im2col index index_copy index_fill index_select masked_fill
+    masked_scatter masked_select narrow pixel_shuffle pixel_unshuffle reflection_pad1d
+    reflection_pad2d reflection_pad3d repeat repeat_interleave replication_pad1d replication_pad2d
+    replication_pad3d resize resize_as roll rot90 select_scatter set slice_scatter stack take tril
+    triu upsample_nearest1d upsample_nearest2d upsample_nearest3d where zero"""
 _MAKERS = """empty empty_like empty_permuted empty_strided eye full full_like new_empty
     new_empty_strided new_full new_ones new_zeros ones ones_like scalar_tensor tril_indices
     triu_indices zeros zeros_like"""
@@ -32,11 +32,11 @@ _CHOICES = """_unique _unique2 adaptive_max_pool2d amax amin aminmax argmax argm
 _BITS = """__lshift__ __rshift__ bitwise_and bitwise_left_shift bitwise_not bitwise_or
     bitwise_right_shift bitwise_xor"""
 # Each rounds once, as IEEE 754 says.
-_STEPS = "abs ceil copysign div floor fmod frac frexp mul neg reciprocal round sign trunc"
+_STEPS = "abs ceil copysign floor frac frexp neg round sign trunc"
 # Each goes along its axis or its window in order.
 _CHAINS = "avg_pool2d avg_pool3d cumprod cumsum"
-# These overloads only call others.
-_WRAPPERS = "_grouped_mm add rsub sub"
+# Their overloads that ARITHMETIC lacks only call others, or round once.
+_WRAPPERS = "_grouped_mm add div mul rsub sub"
 
 _FIXED = {
     name
@@ -44,18 +44,15 @@ _FIXED = {
     for name in names.split()
 }
 
-SUMS: dict[str, Callable[..., Any]] = {
-    "add.Tensor": torch.add,
-    "add.out": torch.add,
-    "add_.Tensor": Tensor.add_,
-    "sub.Tensor": torch.sub,
-    "sub.out": torch.sub,
-    "sub_.Tensor": Tensor.sub_,
+ARITHMETIC: dict[str, Callable[..., Any]] = {
+    **{f"{name}.Tensor": getattr(torch, name) for name in ("add", "sub", "mul", "div")},
+    **{f"{name}.out": getattr(torch, name) for name in ("add", "sub", "mul", "div")},
+    **{f"{name}.Tensor": getattr(Tensor, name) for name in ("add_", "sub_", "mul_", "div_")},
+    "reciprocal": torch.reciprocal,
+    "reciprocal.out": torch.reciprocal,
+    "reciprocal_": Tensor.reciprocal_,
 }
-"""These are exact if they have no `alpha`. Each has the quickest way to call it."""
-
-MAKE_COMPLEX = ("complex", "polar", "view_as_complex")
-COMPLEX_PRODUCTS = ("mul.Tensor", "mul.out", "mul_.Tensor", "div.Tensor", "div.out", "div_.Tensor")
+"""These are exact for real numbers with no `alpha`. Each has the quickest way to call it."""
 
 
 def _only_assigns(x: Tensor, indices: Any, values: Any, accumulate: bool = False, *_: Any) -> bool:

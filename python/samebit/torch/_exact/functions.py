@@ -122,14 +122,43 @@ def _arange(start: Any, end: Any, step: Any = 1, **options: Any) -> Tensor | Non
     return values
 
 
-def polar(size: Tensor, angle: Tensor) -> Tensor:
+def _polar(size: Tensor, angle: Tensor) -> Tensor:
     return torch.complex(size * angle.cos(), size * angle.sin())
 
 
-def multiply(a: Any, b: Any) -> Tensor:
-    """Of two complex factors."""
+def _multiply(a: Any, b: Any) -> Tensor:
+    """`b` is complex."""
+    a = torch.as_tensor(a, dtype=torch.result_type(a, b), device="cpu")
     return torch.complex(a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real)
 
+
+def _scaled_sum(sign: int, a: Any, b: Any, *, alpha: float = 1) -> Tensor:
+    dtype = torch.result_type(a, b)
+    if alpha == 1 or not (dtype.is_floating_point or dtype.is_complex):
+        exact: Tensor = natively(torch.add if sign > 0 else torch.sub, a, b, alpha=alpha)
+        return exact
+    wide = torch.promote_types(dtype, torch.float32)
+    a, b = (torch.as_tensor(x, dtype=wide, device="cpu") for x in (a, b))
+    y: Tensor = a + b * (sign * alpha)
+    return y.to(dtype)
+
+
+def _remainder(op: Callable[..., Tensor], a: Any, b: Any) -> Tensor | None:
+    """In float32, PyTorch's vectors fail where the quotient would overflow."""
+    dtype = torch.result_type(a, b)
+    if dtype not in FORMAT_OF:
+        return None
+    both = (torch.as_tensor(x, dtype=torch.float32, device="cpu").double() for x in (a, b))
+    y: Tensor = natively(op, *both)
+    return y.to(dtype)
+
+
+ARITHMETIC: dict[str, Callable[..., Tensor | None]] = {
+    "aten::add.Tensor": functools.partial(_scaled_sum, 1),
+    "aten::sub.Tensor": functools.partial(_scaled_sum, -1),
+    "aten::mul.Tensor": _multiply,
+}
+"""For the arguments with which fixed.ARITHMETIC is not exact."""
 
 _GELUS = {"none": "gelu", "tanh": "gelu_tanh"}
 
@@ -151,7 +180,12 @@ HANDLERS: dict[str, Callable[..., Tensor | None]] = {
     "sinh": _in_f32(lambda x: (_expm1(x) - _expm1(-x)) / 2),
     "cosh": _in_f32(lambda x: (x.exp() + (-x).exp()) / 2),
     "erf": _in_f32(_erf),
-    "erfc": _in_f32(lambda x: 1 - _erf(x)),
+    "polar": _polar,
+    **{
+        f"{op.__name__}.{other}": functools.partial(_remainder, op)
+        for op in (torch.fmod, torch.remainder)
+        for other in ("Tensor", "Scalar")
+    },
     **dict.fromkeys(("pow.Tensor_Scalar", "pow.Tensor_Tensor", "pow.Scalar"), _pow),
     "arange": lambda end, **options: _arange(0, end, **options),
     "arange.start": _arange,

@@ -12,6 +12,8 @@ from .._store import FORMAT_OF
 Tensor = torch.Tensor
 Axes = Sequence[int] | None
 
+_LONGEST_ROW = 1 << 16
+
 
 def _axes(x: Tensor, dim: Axes) -> list[int]:
     axes = sorted(range(x.ndim)[axis] for axis in dim or range(x.ndim)) if x.ndim else []
@@ -20,10 +22,18 @@ def _axes(x: Tensor, dim: Axes) -> list[int]:
     return axes
 
 
+def _row_sums(x: Tensor) -> Tensor:
+    while (length := x.shape[-1]) > _LONGEST_ROW:  # Its chains would gather too much error.
+        half = 1 << (length - 1).bit_length() - 1
+        x, rest = x[..., :half].to(torch.float32, copy=True), x[..., half:]
+        x[..., : length - half] += rest
+    return row_sums(x, out_dtype=torch.float32)
+
+
 def _sums(x: Tensor, axes: list[int]) -> Tensor:
     """In float32, with every axis kept. Zeros at either end of any of the axes change no bit."""
     for axis in reversed(axes):
-        x = row_sums(x.movedim(axis, -1), out_dtype=torch.float32).unsqueeze(axis)
+        x = _row_sums(x.movedim(axis, -1)).unsqueeze(axis)
     return x if axes else x.to(torch.float32, copy=True)
 
 
@@ -42,7 +52,7 @@ def _reduction(divides: bool) -> Callable[..., Tensor | None]:
         if (
             dim == [-1] and x.ndim
         ):  # A norm's. For one token, the rest would take longer than the sum.
-            sums = row_sums(x.unsqueeze(-2) if keepdim else x, out_dtype=torch.float32)
+            sums = _row_sums(x.unsqueeze(-2) if keepdim else x)
             sums = sums.div_(x.shape[-1]) if divides else sums
         else:
             axes = _axes(x, dim)

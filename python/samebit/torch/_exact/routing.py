@@ -71,10 +71,8 @@ def _kernel(name: str) -> Handler | None:
     own = name.removeprefix("aten::")
     if own in _HANDLERS:
         return functools.partial(_route, _operator(name), _HANDLERS[own])
-    if own in fixed.SUMS:
-        return _sum_kernel(_operator(name), fixed.SUMS[own])
-    if own in fixed.MAKE_COMPLEX:
-        return functools.partial(_complex_kernel, _operator(name))
+    if own in fixed.ARITHMETIC:
+        return _arithmetic_kernel(_operator(name), fixed.ARITHMETIC[own])
     return None if fixed.falls_through(name) else functools.partial(_other_kernel, name)
 
 
@@ -166,40 +164,16 @@ def _store(values: Tensor, to: Tensor, may_resize: bool) -> Tensor | None:
     return to.copy_(values) if (values.shape, values.dtype) == (to.shape, to.dtype) else None
 
 
-def _sum_kernel(op: Any, plain: Handler) -> Handler:
-    """Adding is exact, but PyTorch fuses `alpha` into it on some CPUs."""
-
-    def scaled(a: Tensor, b: Any, *, alpha: float, **out: Tensor) -> Any:
-        return plain(a, b * alpha, **out)
+def _arithmetic_kernel(op: Any, plain: Handler) -> Handler:
+    """One real step is exact. With `alpha`, or with complex numbers, some CPUs fuse two."""
+    handler = functions.ARITHMETIC.get(op.name()) or functools.partial(_indirectly, op)
 
     def kernel(keys: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if "alpha" in kwargs:
-            return _route(op, scaled, keys, *args, **kwargs)
+        last = args[-1]
+        if "alpha" in kwargs or (
+            last.dtype.is_complex if isinstance(last, Tensor) else type(last) is complex
+        ):
+            return _route(op, handler, keys, *args, **kwargs)
         return natively(plain if isinstance(args[0], Tensor) else op, *args, **kwargs)
 
     return kernel
-
-
-def _complex_kernel(op: Any, keys: Any, /, *args: Any, **kwargs: Any) -> Any:
-    _catch_complex_products()
-    if op is torch.ops.aten.polar.default:
-        return _route(op, functions.polar, keys, *args, **kwargs)
-    return natively(op, *args, **kwargs)
-
-
-@functools.cache
-def _catch_complex_products() -> None:
-    """Real products are exact and frequent, so none is caught until there is a complex tensor."""
-
-    def kernel(op: Any, handler: Handler, keys: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if all(isinstance(x, complex) or (isinstance(x, Tensor) and x.is_complex()) for x in args):
-            return _route(op, handler, keys, *args, **kwargs)
-        return natively(op, *args, **kwargs)
-
-    with _lock:
-        for name in fixed.COMPLEX_PRODUCTS:
-            op = _operator(f"aten::{name}")
-            handler = (
-                functions.multiply if name == "mul.Tensor" else functools.partial(_indirectly, op)
-            )
-            _register(op.name(), functools.partial(kernel, op, handler))

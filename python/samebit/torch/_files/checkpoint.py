@@ -5,7 +5,7 @@ import os
 import secrets
 import sys
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from torch import nn
 
 from ..._core import Runtime, pack, restore
 from .._module import Holder
+from .._report import REASON
 from .._store import Packing, Store
 from .._tensor import PackedTensor, packed_parameter
 from .filling import fill, slots
@@ -74,7 +75,7 @@ def _take_apart(model: nn.Module) -> tuple[dict[str, torch.Tensor], dict[str, An
             tensors[name] = tensor.detach().to(
                 "cpu", memory_format=torch.contiguous_format, copy=True
             )
-    layers = {}
+    layers, attributes = {}, {}
     for name, module in model.named_modules():
         if type(module).get_extra_state is not nn.Module.get_extra_state:
             raise ValueError(
@@ -82,9 +83,21 @@ def _take_apart(model: nn.Module) -> tuple[dict[str, torch.Tensor], dict[str, An
             )
         if isinstance(module, Holder) and module._packs:
             layers[name] = [module._format, module._transposed, module._packs]
+        elif own := dict(_numbers(module)):
+            attributes[name] = own
     strict = getattr(model, "_samebit_record", [False])[0]
-    contents = {"packed": packed, "same": same, "layers": layers, "strict": strict}
-    return tensors, contents | {"transformers": _describe(model)}
+    contents = {"packed": packed, "same": same, "layers": layers, "attributes": attributes}
+    return tensors, contents | {"strict": strict, "transformers": _describe(model)}
+
+
+def _numbers(module: nn.Module) -> Iterator[tuple[str, Any]]:
+    """One may go with the tensors, as does the length for which dynamic RoPE made its own."""
+    for key, value in vars(module).items():
+        if type(value) is torch.Tensor and value.ndim == 0 and value.dtype == torch.int64:
+            value = int(value)
+        public = not key.startswith("_") and key != "training"
+        if key == REASON or (public and type(value) in (bool, int, float)):
+            yield key, value
 
 
 def _describe(model: Any) -> dict[str, Any] | None:
@@ -131,6 +144,8 @@ def load(path: Path, model: nn.Module | None) -> nn.Module:
         for name, (format, transposed, packs) in contents["layers"].items()
     }
     fill(model, tensors, layers, contents["strict"])
+    for name, module in model.named_modules():
+        vars(module).update(contents["attributes"].get(name, {}))
     return model.eval()
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from .._exact import loose_tensors
 from .._linear import cover, mark
 from .._module import Holder
 from .._store import Packing
@@ -51,4 +52,4 @@ def fill(model: nn.Module, tensors: dict[str, torch.Tensor], layers: Layers, str
         table[key] = tensor
     for name, (packing, packs) in layers.items():
         mark(model.get_submodule(name), packing, packs)
-    cover(model, (strict, {}))
+    cover(model, (strict, loose_tensors(model)))

@@ -1,5 +1,6 @@
 """A transformers config from a GGUF file's metadata."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -12,6 +13,12 @@ MODEL_TYPES = {
     "gemma2": "gemma2",
     "gemma3": "gemma3_text",
 }
+# Another setting of attention or RoPE would change the logits unseen.
+_KNOWN = """attention.causal attention.head_count attention.head_count_kv attention.key_length
+    attention.value_length attention.layer_norm_rms_epsilon attention.sliding_window
+    rope.dimension_count rope.freq_base rope.freq_base_swa rope.scale_linear rope.scaling.type
+    rope.scaling.factor rope.scaling.finetuned rope.scaling.original_context_length
+    rope.scaling.yarn_beta_fast rope.scaling.yarn_beta_slow"""
 _NEEDED: Any = object()
 
 
@@ -39,6 +46,14 @@ def config_of(fields: Mapping[str, Any], shapes: Mapping[str, tuple[int, ...]]) 
         raise ValueError(
             "it rotates only a part of each head, which its family in transformers cannot"
         )
+    for key in fields:
+        if (
+            re.match(rf"{family}\.(rope|attention)\.", key)
+            and key.split(".", 1)[1] not in _KNOWN.split()
+        ):
+            raise ValueError(f"it has the setting {key}, which load does not know")
+    if not own("attention.causal", True):
+        raise ValueError("its attention is not causal")
     ends = (value(f"tokenizer.ggml.{end}_token_id", None) for end in ("eos", "eot", "eom"))
     eos = list(dict.fromkeys(end for end in ends if end is not None))
     options = {
@@ -59,6 +74,8 @@ def config_of(fields: Mapping[str, Any], shapes: Mapping[str, tuple[int, ...]]) 
     }
     if family != "qwen2":
         options["attention_bias"] = "blk.0.attn_q.bias" in shapes
+    if "blk.0.ffn_up.bias" in shapes:
+        options["mlp_bias"] = True
     if family in ("gemma2", "gemma3"):
         options |= _gemma(own, family, options)
     experts = own("expert_count", 0)
@@ -74,7 +91,10 @@ def config_of(fields: Mapping[str, Any], shapes: Mapping[str, tuple[int, ...]]) 
 
 
 def _rope(own: Callable[..., Any]) -> dict[str, Any]:
-    kind, factor = own("rope.scaling.type", "linear"), own("rope.scaling.factor", 1.0)
+    kind, factor = (
+        own("rope.scaling.type", "linear"),
+        own("rope.scaling.factor", own("rope.scale_linear", 1.0)),
+    )
     rope = {"rope_type": "default", "rope_theta": own("rope.freq_base", 10000.0)}
     if kind == "none" or factor in (0, 1):
         return rope
