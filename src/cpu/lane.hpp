@@ -30,9 +30,13 @@ struct Prefetch {
   std::uintptr_t address;
   std::uintptr_t bytes;  ///< Of each stream, in each tile that is a whole chunk deep.
   std::uintptr_t gap;    ///< Between streams.
-  Index turn;            ///< Transposing only: by turns, the streams are 0 to 3 times this further.
-  Index far;  ///< If not 0, layouts that load out of order also fetch this far on, to L2.
+  Index turn;  ///< Transposing or woven: by turns, the streams are 0 to 3 times this further.
+  Index far;   ///< If not 0, layouts that load out of order also fetch this far on, to L2.
 };
+
+/// How many distant runs of panels one row may take by turns. One core reads several streams
+/// faster than one.
+inline constexpr int kWoven = 4;
 
 /// The work of a tile kernel: `out = sums + x · w` over at most one chunk, `count` times. Each
 /// `step` leads from one tile to the next, which may be down, across or through a batch.

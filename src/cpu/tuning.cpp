@@ -7,7 +7,7 @@ namespace samebit::cpu {
 const Tuning& tuning_for_this_cpu() {
   // Zen 3's prefetchers are keener than most, and Zen 4's more so. Zen 5 gains from our help.
   static constexpr Tuning kUsual;
-  static constexpr Tuning kZen3 = {.unaided_panels = 4};
+  static constexpr Tuning kZen3 = {.woven_bytes = 8192, .unaided_panels = 4};
   static constexpr Tuning kZen4 = {
       .unaided_panels = 1, .prefetching_f32_rows = 5, .prefetching_half_rows = 5};
   // Measured on Ice Lake, where widening takes the FMAs' ports, and L3 is far slower than L2.

@@ -45,6 +45,8 @@ struct Tuning {
   Index next_keys_bytes = 5 << 20;
   /// The bytes that streams of weights fetch ahead, all together: enough to cover memory's latency.
   Index prefetch_lead = 8192;
+  /// The least bytes in each run for one row to read several runs of quantized panels by turns.
+  Index woven_bytes = Index{1} << 40;
   /// The largest strip that can be fetched whole while L2 still holds the one before.
   Index most_prefetched = 192 << 10;
   /// A tile that streams this many panels of weights, or more, leaves fetching to the hardware.

@@ -22,8 +22,7 @@
 //   multiplier_in(word, i)         a signed byte, in the form that `multiplier` returns
 //   nibbles(word, high)            the low nibble of each byte, or if `high` is 1 the high one
 //   values(codebook, word)         what the low nibbles stand for, in the form that `codes`
-//   returns.
-//                                  No byte may have its top bit set.
+//                                  returns. No byte may have its top bit set.
 //   look_up(codebook, word, high)  the same for either nibble of any bytes
 //   to_fifth(word, place)          the word, shifted so that bit `place` becomes bit 4
 //   fifth_bits(word, t)            bits 4t to 4t + 3, each as bit 4 of a byte

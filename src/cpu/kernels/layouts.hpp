@@ -57,13 +57,11 @@ struct Reader {
   }
   SAMEBIT_INLINE static U nibbles(U word, Index high) { return V::nibbles(word, high); }
 
-  template <int... Values>
-  SAMEBIT_INLINE static U values(Codebook<Values...> /*codebook*/, U word) {
-    static constexpr std::int8_t kValues[] = {Values + Zero...};
-    return V::shuffle(V::repeat(kValues), word);
+  SAMEBIT_INLINE static U values(auto codebook, U word) {
+    return V::shuffle(table_of(codebook), V::kShuffleWraps ? word : nibbles(word, 0));
   }
   SAMEBIT_INLINE static U look_up(auto codebook, U word, int high) {
-    return values(codebook, nibbles(word, high));
+    return V::shuffle(table_of(codebook), nibbles(word, high));
   }
 
   SAMEBIT_INLINE static U to_fifth(U word, Index place) {
@@ -79,6 +77,12 @@ struct Reader {
   SAMEBIT_INLINE static F from_bits(U word) { return V::from_bits(word); }
 
  private:
+  template <int... Values>
+  SAMEBIT_INLINE static U table_of(Codebook<Values...> /*codebook*/) {
+    static constexpr std::int8_t kValues[] = {Values + Zero...};
+    return V::repeat(kValues);
+  }
+
   template <int Bytes>
   [[nodiscard]] SAMEBIT_INLINE const std::byte* short_field() const {
     static_assert(Bytes == Record::kShortBytes, "the record has no such short field");

@@ -26,6 +26,13 @@ class Prefetcher {
     }
   }
 
+  /// Fetches all `Lines` of one stream, which is `further` on than the first.
+  template <int Lines>
+  SAMEBIT_INLINE void fetch_woven(std::uintptr_t further) const {
+    SAMEBIT_UNROLL
+    for (int line = 0; line < Lines; ++line) V::template fetch<Near>(next_ + further + 64 * line);
+  }
+
   /// Fetches a line of each stream, and advances. However many there are, it takes few registers.
   SAMEBIT_INLINE void take_turn(std::uintptr_t further) {
     std::uintptr_t address = next_ + further;

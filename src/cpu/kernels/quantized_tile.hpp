@@ -57,7 +57,11 @@ class QuantizedTileOf {
       SAMEBIT_UNROLL
       for (int i = 0; i < R * C; ++i) part[i / C][i % C] = zero;
       for_each_block<kUnrolled>(tile.depth, [&](Index b) SAMEBIT_INLINE_LAMBDA {
-        prefetcher.template fetch<Layout::kBlockLines>();
+        if constexpr (R == 1 && C * V::kWidth == kPanel) {
+          prefetcher.template fetch_woven<Layout::kBlockLines>(b % kWoven * tile.prefetch.turn);
+        } else {
+          prefetcher.template fetch<Layout::kBlockLines>();
+        }
         // Zen 4 fetches into L1 at half of memory's speed, unless loads in order set off its own
         // prefetcher.
         if (Layout::kOutOfOrder && tile.prefetch.far != 0) [[unlikely]]
@@ -138,8 +142,8 @@ class QuantizedTileOf {
         if (tile.sums.earlier) sum += sums.template earlier<I>(tile.sums.earlier, i / C, i % C);
         if (tile.last) {
           const Index col = i % C * V::kWidth;
-          const F scales =
-              V::template load<F>(tile.w.scales + V::column(col, tile.w.panel_stride, 4));
+          const F scales = V::template load<F>(tile.w.scales + sums.number * tile.w.step +
+                                               V::column(col, tile.w.panel_stride, 4));
           sum = V::template as<I>(V::to_float(sum) * (scales * inputs[i / C]->scale[0]));
         }
       }

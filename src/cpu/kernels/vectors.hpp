@@ -22,6 +22,7 @@
 //     zip<Bytes>(a, b, high)       elements of that size by turns, from half of each 16 bytes
 //   repeat(p)                    16 bytes in each 16 of the vector
 //   shuffle(table, indices)      bytes picked from within each 16
+//   kShuffleWraps                whether it takes an index under 128 modulo 16, or else gives 0
 //   gather(table, p)             the table's words, at the low 16 bits of each word at p
 //   sixteen_where(bytes, bits)   16 in each byte that has its bit of the word `bits`, or else 0
 //   split_f16(u, low, high)      the two f16 of each word, widened

@@ -86,6 +86,10 @@ class Nest {
     if (weights_.chunk_step() == 0 || inputs_.chunk_step() == 0 || first == end) return first;
     const Strip strip(family(), rows_, std::min(block, end - first));
     if (strip.tiles > 1 || strip.width < std::min(block, end - first)) return first;
+    if (rows_ == 1 && strip.width == kPanel && problem_.arithmetic() != Arithmetic::floats) {
+      first = weave(strip, first, end);
+      if (first == end) return end;
+    }
     const Index chunks = (problem_.k - 1) / kChunk;
     const auto tile_at = [&](Index k, Index count, bool last) {
       Tile tile = tile_;
@@ -125,6 +129,48 @@ class Nest {
         task_.lane.finish(sums_at(0, 0), {task_.window.row, rows_, left, cols}, output_);
     }
     return stop;
+  }
+
+  /// Takes a chunk from each of kWoven runs of panels in turn, and returns the column after them.
+  Index weave(const Strip& strip, Index first, Index end) {
+    const Index run = (end - first) / (kWoven * kPanel) * kPanel;
+    const Index apart = weights_.strip_step(run);
+    if (apart < task_.tuning.woven_bytes) return first;
+    Tile tile = tile_;
+    weights_.feed(strip, {first, 0}, {first, 0}, tile);
+    const Tile::Weights weights = tile.w;
+    const std::byte* x = inputs_.feed(0, 1, 0, tile);
+    tile.count = kWoven;
+    tile.w.step = apart;
+    // The tiles of one call fetch a chunk of every run, a block of each in turn. A run whose tile
+    // comes later needs less of a lead, and L1 has no room for more.
+    const Index bytes = weights_.chunk_step();
+    const Index lead = bytes - bytes / kWoven + task_.tuning.prefetch_lead / (2 * kWoven);
+    tile.prefetch = prefetch_from(nullptr, 0, bytes / kWoven, 0);
+    tile.prefetch.turn = apart - bytes / kWoven - ceil_div(bytes / kWoven, kChunk / kBlock);
+
+    for (Index left = 0; left < run; left += kColumnBlock / kWoven) {
+      const Index cols = std::min(kColumnBlock / kWoven, run - left);
+      tile.sums.step = tile.out.step = cols;
+      for (Index col = 0; col < cols; col += kPanel) {
+        tile.out.panels = sums_at(0, col);
+        tile.w.scales = weights.scales + weights_.strip_step(left + col);
+        for (Index chunk = 0; chunk * kChunk < problem_.k; ++chunk) {
+          tile.depth = depth_at(chunk * kChunk, problem_.k);
+          tile.last = (chunk + 1) * kChunk >= problem_.k;
+          tile.sums.earlier = chunk > 0 ? tile.out.panels.data : nullptr;
+          tile.x.data = x + chunk * inputs_.chunk_step();
+          tile.w.data = weights.data + weights_.strip_step(left + col) + chunk * bytes;
+          tile.prefetch.address = reinterpret_cast<std::uintptr_t>(tile.w.data) + lead;
+          strip.kernels[0](tile);
+        }
+      }
+      for (Index way = 0; way < kWoven; ++way) {
+        task_.lane.finish(sums_at(0, way * cols),
+                          {task_.window.row, 1, first + way * run + left, cols}, output_);
+      }
+    }
+    return first + kWoven * run;
   }
 
   void run_strip(const Strip& strip, const std::byte* x, const Window& window, const Panels& sums,

@@ -18,6 +18,7 @@ cpu::Tuning any_tuning(Random& random) {
           .streamed_rows = either(0, 40),
           .expanded_rows = either(1, 100),
           .prefetch_lead = either(64, 1 << 20),
+          .woven_bytes = either(1, 1 << 30),
           .most_prefetched = either(0, 1 << 30),
           .unaided_panels = either(1, 4),
           .cached_bytes = 0,
@@ -38,6 +39,17 @@ TEST_P(Tunings, ChangeNoBit) {
     const Layout layout = round % 4 < 2 ? Layout::row_major : Layout::col_major;
     ASSERT_TRUE(matmul_agrees(a, random_array(k, n, random.next(), random.pick(kDTypes), layout)));
     ASSERT_TRUE(linear_agrees(a, random_stored(format, n, k, random.next())));
+  }
+}
+
+TEST_P(Tunings, OneRowMayReadSeveralRunsOfPanelsByTurns) {
+  Random random(1);
+  for (const Runtime& rt : runtimes()) detail::Access::state(rt).tuning = {.woven_bytes = 1};
+  for (const Format format : quantized_formats()) {
+    const Index n = format == Format::i8 ? 1100 : random.between(64, 160);
+    const Index k = fitting_k(format, random.between(1, 600));
+    ASSERT_TRUE(linear_agrees(random_array(1, k, 1), random_stored(format, n, k, 2),
+                              random_epilogue(random, 1, n)));
   }
 }
 

@@ -67,6 +67,7 @@ struct Neon : Vectors<Neon, 4> {
                         : vzip1q_u64(as<uint64x2_t>(a), as<uint64x2_t>(b)));
     }
   }
+  static constexpr bool kShuffleWraps = false;
   SAMEBIT_INLINE static U shuffle(U table, U indices) {
     return as<U>(vqtbl1q_u8(raw(table), raw(indices)));
   }

@@ -96,6 +96,7 @@ struct Avx2 : Vectors<Avx2, 8> {
     if constexpr (Bytes == 8)
       return as<U>(high ? _mm256_unpackhi_epi64(a, b) : _mm256_unpacklo_epi64(a, b));
   }
+  static constexpr bool kShuffleWraps = true;
   SAMEBIT_INLINE static U shuffle(U table, U indices) {
     return as<U>(_mm256_shuffle_epi8(raw(table), raw(indices)));
   }

@@ -116,6 +116,7 @@ struct Avx512 : Vectors<Avx512, 16> {
   SAMEBIT_INLINE static U repeat(const void* p) {
     return as<U>(_mm512_maskz_broadcast_i32x4(kAll, load<__m128i>(p)));
   }
+  static constexpr bool kShuffleWraps = true;
   SAMEBIT_INLINE static U shuffle(U table, U indices) {
     return as<U>(_mm512_shuffle_epi8(raw(table), raw(indices)));
   }
