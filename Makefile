@@ -120,6 +120,11 @@ bench-peers: configure $(VENV)/ready
 	  cmake --build --preset release --target $$(printf 'peer_%s ' $$needed)
 	python3 bench/peers $(ARGS)
 
+.PHONY: bench-cores
+bench-cores: configure
+	cmake --build --preset release --target many_cores
+	$(BIN)/many_cores
+
 LLAMA := build/llama
 LLAMA_MODELS := $(foreach m,model random-1b,$(foreach w,q4_0 q4_k_m q8_0,$(LLAMA)/$m-$w.gguf)) \
   $(LLAMA)/random-experts-q4_0.gguf

@@ -55,3 +55,6 @@ endif()
 
 add_executable(call_timer EXCLUDE_FROM_ALL python/call_timer.cpp)
 target_link_libraries(call_timer PRIVATE samebit::samebit)
+
+add_executable(many_cores many_cores.cpp)
+target_link_libraries(many_cores PRIVATE samebit_measure)

@@ -45,7 +45,7 @@ void add_threads_option(CLI::App& command, CommonOptions& options) {
   command
       .add_option(
           "--threads", options.threads,
-          "1 to 1024; the default is SAMEBIT_NUM_THREADS, OMP_NUM_THREADS or every usable CPU")
+          "1 to 1024; the default is SAMEBIT_NUM_THREADS, OMP_NUM_THREADS or one for each core")
       ->type_name("N");
 }
 

@@ -11,6 +11,7 @@ add_library(
   platform/features.cpp
   platform/memory.cpp
   platform/threads.cpp
+  platform/topology.cpp
   formats/fit.cpp
   formats/panels.cpp
   formats/table.cpp

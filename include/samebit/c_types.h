@@ -190,7 +190,7 @@ typedef struct samebit_runtime_options {
   /// Null means $SAMEBIT_LANE if it is this device's, or else the fastest lane for the math.
   const char* lane;
   /// Up to 1,024, the caller included. 0 means $SAMEBIT_NUM_THREADS, or else $OMP_NUM_THREADS, or
-  /// else the usable CPUs.
+  /// else one for each usable core.
   int32_t threads;
   samebit_math math;
   /// Replaces the pool, and so `threads`. Its `context` must outlive the runtime's calls.

@@ -56,7 +56,7 @@ struct RuntimeOptions {
   /// Empty means $SAMEBIT_LANE if it is this device's, or else the fastest lane for the math.
   std::string lane = {};
   /// Up to 1,024, the caller included. 0 means $SAMEBIT_NUM_THREADS, or else $OMP_NUM_THREADS, or
-  /// else the CPUs that the affinity mask and the cgroup quota allow.
+  /// else one for each core that the affinity mask and the cgroup quota allow.
   int threads = 0;
   Math math = Math::exact;
   /// Replaces the pool, and so `threads`. It must outlive the runtime's calls.

@@ -118,7 +118,7 @@ inline constexpr const char* kRuntime = R"(A device with its threads and working
 
 device is "cpu", "cuda", "metal", one of several as in "cuda:1", or "auto" for a
 GPU if there is one. It defaults to lane's device, or else the CPU. threads
-defaults to $SAMEBIT_NUM_THREADS, $OMP_NUM_THREADS or the CPUs that the process
+defaults to $SAMEBIT_NUM_THREADS, $OMP_NUM_THREADS or the cores that the process
 may use, and lane to $SAMEBIT_LANE or the fastest that can run. With
 math="exact", none of these changes a result's bits. Threads may share it.
 

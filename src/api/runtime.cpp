@@ -33,7 +33,7 @@ int choose_threads(int threads) {
     }
   }
   if (threads == 0) threads = openmp_threads();
-  return std::min(threads > 0 ? threads : platform::usable_cpus(), kMostWorkers);
+  return std::min(threads > 0 ? threads : platform::default_threads(), kMostWorkers);
 }
 
 }  // namespace
@@ -65,7 +65,10 @@ DeviceKind Runtime::kind() const noexcept {
   return state_->device ? state_->gpu_lane.gpu->backend.kind : DeviceKind::cpu;
 }
 
-int Runtime::threads() const { return state_->executor.max_workers(); }
+int Runtime::threads() const {
+  const bool pooled = &state_->executor == &state_->pool;
+  return pooled ? state_->chosen_threads : state_->executor.max_workers();
+}
 Math Runtime::math() const noexcept { return state_->math; }
 void* Runtime::stream() const noexcept {
   return state_->device ? state_->device->handle() : nullptr;
@@ -87,7 +90,8 @@ RuntimeState::RuntimeState(const cpu::Lane& host_lane, int threads, GpuLane chos
                            const RuntimeOptions& options)
     : lane(&host_lane),
       math(options.math),
-      pool(threads),
+      chosen_threads(threads),
+      pool(std::min(threads, platform::Affinity().count())),
       executor(options.executor ? *options.executor : pool),
       gpu_lane(std::move(chosen)) {
   context({});  // Refuses an executor that no call could use.

@@ -49,7 +49,8 @@ struct RuntimeState : std::enable_shared_from_this<RuntimeState> {
   cpu::Tuning tuning = cpu::tuning_for_this_cpu();
   Math math;
   cpu::ScratchStore scratch;
-  cpu::Pool pool;
+  int chosen_threads;
+  cpu::Pool pool;  ///< It has no more than there are CPUs, as those would only wait for each other.
   Executor& executor;
   cpu::HostStream host;
 

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <array>
+#include <vector>
 
 namespace samebit::platform {
 
@@ -11,7 +12,9 @@ class Affinity {
  public:
   Affinity();
 
+  /// Where the system does not say, this counts all the machine's, and `list` is empty.
   [[nodiscard]] int count() const;
+  [[nodiscard]] std::vector<int> list() const;
   /// Lets the calling thread run on just these.
   void apply() const;
 
@@ -21,7 +24,7 @@ class Affinity {
 #endif
 };
 
-/// How many CPUs this process may keep busy, by its affinity mask and its cgroup quota.
-int usable_cpus();
+/// How many threads suit this process, by its affinity mask, its cores and its cgroup quota.
+int default_threads();
 
 }  // namespace samebit::platform

@@ -45,5 +45,5 @@ samebit_add_tests(
 samebit_add_tests(
   thread_tests
   LABEL threads
-  SOURCES threads/executor_test.cpp threads/pool_test.cpp
+  SOURCES threads/executor_test.cpp threads/pool_test.cpp threads/topology_test.cpp
   LIBRARIES test_support)

@@ -2,6 +2,7 @@
 
 import ast
 import ctypes
+import os
 import platform
 import runpy
 import sys
@@ -147,8 +148,9 @@ def test_threadpoolctl_limits_every_call(limit):
         work()
     """
     during, after = run_python(code, SAMEBIT_NUM_THREADS="4", OPENBLAS_NUM_THREADS="1").splitlines()
-    assert during.split() == [str(limit)] * 3
-    assert after.split()[:2] == ["4", "6"] and int(after.split()[2]) > 4
+    cpus = len(os.sched_getaffinity(0))
+    assert during.split() == [str(limit), str(limit), str(min(limit, cpus))]
+    assert after.split()[:2] == ["4", "6"] and int(after.split()[2]) >= min(5, 2 * cpus - 1)
 
 
 @pytest.mark.skipif(platform.system() != "Linux", reason="it sets the mode through glibc")

@@ -119,7 +119,7 @@ def test_no_copy_and_no_second_pool():
     if not os.path.isdir("/proc"):
         pytest.skip("counting threads needs /proc")
     # Only the runtime that asks for more threads than PyTorch has starts any.
-    assert printed.split() == ["0", "0", "0", "3"]
+    assert printed.split() == ["0", "0", "0", str(min(4, len(os.sched_getaffinity(0))) - 1)]
 
 
 @pytest.mark.skipif(not os.path.isdir("/proc"), reason="counting threads needs /proc")
@@ -138,7 +138,7 @@ def test_set_num_threads_overrides_the_environment_but_not_a_limit(limit):
         print(os.waitstatus_to_exitcode(os.wait()[1]))
     """
     printed = run_python(code, OMP_NUM_THREADS="3", PYTHONWARNINGS="ignore")
-    assert printed == str(limit or 4)
+    assert printed == str(min(limit or 4, len(os.sched_getaffinity(0))))
 
 
 @pytest.mark.skipif(not os.path.isdir("/proc"), reason="counting threads needs /proc")

@@ -26,7 +26,7 @@ void run_reference(const Context& context, const Attention& op, std::byte* scrat
   });
 }
 
-/// Bands from `first` on: fewer than the workers, or those that are abreast.
+/// Bands from `first` on: no more than the workers, or those that are abreast.
 void share_bands(const Context& context, const Attention& op, const AttentionLayout& layout,
                  Index first, Index count, std::byte* scratch) {
   const auto own = [&](Index worker) { return scratch + worker * layout.bytes; };
@@ -109,7 +109,9 @@ void run(const Context& context, const Attention& op, std::byte* scratch) {
   const double each = nanoseconds_for(op, layout.rows);
   // Sharing a band takes three more steps.
   const bool shares = bands < 8 * Index{context.workers} && each > 4 * context.tuning.shared_work;
-  const Index whole = bands - (shares ? bands % context.workers : 0);
+  // With just one for each of many workers, a slow core would hold up all the others.
+  const bool one_each = bands == context.workers && bands > 2;
+  const Index whole = bands - (!shares ? 0 : one_each ? bands : bands % context.workers);
   const Index tasks = std::min(whole, context.tasks_for(each * static_cast<double>(whole)));
   context.run(tasks, true, [&](Index task, int worker) {
     std::byte* const own = scratch + worker * layout.bytes;

@@ -58,6 +58,8 @@ AttentionLayout::AttentionLayout(const Context& context, const Attention& op) {
   rows = std::min(rows, std::max(kFewestShared, round_up(ceil_div(height, wanted), kFewestShared)));
   if (rows < height && rows > kRowUnit) rows -= rows % kRowUnit;
   bands = ceil_div(height, rows);
+  // With few, a short last band would leave its worker waiting.
+  if (bands < 4 && context.workers > 1) rows = ceil_div(height, bands);
   if (bands > 1 || abreast * most_rows > kBandRows ||
       abreast * bytes > context.workers * kWorkerBudget ||
       std::min(op.keys, op.window) <

@@ -57,7 +57,7 @@ class QuantizedTileOf {
       SAMEBIT_UNROLL
       for (int i = 0; i < R * C; ++i) part[i / C][i % C] = zero;
       for_each_block<kUnrolled>(tile.depth, [&](Index b) SAMEBIT_INLINE_LAMBDA {
-        if constexpr (R == 1 && C * V::kWidth == kPanel) {
+        if constexpr (V::kWeaves && R == 1 && C * V::kWidth == kPanel) {
           prefetcher.template fetch_woven<Layout::kBlockLines>(b % kWoven * tile.prefetch.turn);
         } else {
           prefetcher.template fetch<Layout::kBlockLines>();

@@ -160,6 +160,9 @@ struct Vectors {
     return shifted ^ ((shifted + 0x80) & 0x4000);
   }
 
+  /// Whether its tiles for one row prefetch as woven panels need, which costs a few instructions.
+  static constexpr bool kWeaves = false;
+
   template <DType T>
   static constexpr int kSize = T == DType::f32 ? 4
                                : T == kE4m3    ? 1

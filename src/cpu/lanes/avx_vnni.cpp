@@ -15,6 +15,7 @@ constexpr unsigned kVnni = platform::kAvxVnni;
 #endif
 
 struct AvxVnni : Avx2 {
+  static constexpr bool kWeaves = false;
   using Dot = QuadDot<AvxVnni>;
 
   using ByteShapes = Shapes<0, 3, 0, 0, 3>;

@@ -137,20 +137,30 @@ class Slab {
   void prepare() {
     constexpr Index kRows = 16;  // Enough to transpose with whole cache lines.
     const Index row_chunks = used_ / kInputBytes;
-    const bool shared = tasks_for(static_cast<double>(row_chunks) * kPrepareCost) > 1;
+    const Index wanted = tasks_for(static_cast<double>(row_chunks) * kPrepareCost);
     Index tasks = 0;
     for (Part& part : parts()) {
       part.first_task = tasks;
       if (part.prepares) tasks += ceil_div(part.rows, kRows);
     }
-    context_.run(tasks, shared, [&](Index task, int /*worker*/) {
-      const Part& part = part_of(task);
+    // Too few rows for the workers are also cut along k.
+    const Index cuts = ceil_div(std::min<Index>(wanted, 2 * Index{layout_.workers}), tasks);
+    context_.run(tasks * cuts, wanted > 1, [&](Index task, int /*worker*/) {
+      const Part& part = part_of(task / cuts);
       const auto entry = problems_[part.problem];
       const Problem& problem = *entry;
-      const Index row = (task - part.first_task) * kRows;
-      prepare_inputs(context_.lane, problem, problem.a.at({}),
-                     {part.row + row, std::min(kRows, part.rows - row), 0, problem.k},
-                     scratch_ + part.inputs + row * kInputBytes, part.rows * kInputBytes);
+      // With one scale for a row, each cut would read all of it.
+      const Index own_cuts = problem.arithmetic() == Arithmetic::rows ? 1 : cuts;
+      if (task % cuts >= own_cuts) return;
+      const Index row = (task / cuts - part.first_task) * kRows;
+      const Index chunks = ceil_div(problem.k, kChunk);
+      const Index chunk = share(chunks, own_cuts, task % cuts);
+      const Index end = std::min(share(chunks, own_cuts, task % cuts + 1) * kChunk, problem.k);
+      prepare_inputs(
+          context_.lane, problem, problem.a.at({}),
+          {part.row + row, std::min(kRows, part.rows - row), chunk * kChunk, end - chunk * kChunk},
+          scratch_ + part.inputs + (chunk * part.rows + row) * kInputBytes,
+          part.rows * kInputBytes);
     });
   }
 

@@ -136,8 +136,11 @@ Plan make_plan(const Context& context, const Problem& problem, Index shared_byte
 
 Grid make_grid(const Tuning& tuning, const Problem& problem, const Plan& plan, Index rows,
                Index wanted, int workers) {
-  // The widest tiles are the fastest, even at the cost of fewer tasks.
-  const Index unit = problem.n >= 2 * kWidest * std::min<Index>(wanted, workers) ? kWidest : kPanel;
+  // The widest tiles are the fastest, even at the cost of fewer tasks. But the more workers there
+  // are, the more of them wait for one that has a unit more.
+  const Index sharing = std::min<Index>(wanted, workers);
+  const Index unit =
+      problem.n >= kWidest * sharing * std::clamp<Index>(sharing / 4, 2, 8) ? kWidest : kPanel;
   // A small product has no other way for columns that are too few for a tile, so they join the
   // last.
   const Index units = ceil_div(problem.n - (plan.route == Route::small ? kNarrowest - 1 : 0), unit);

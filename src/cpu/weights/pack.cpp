@@ -81,6 +81,13 @@ struct Staging {
   std::array<float, kPanel> absmaxes(const Lane& lane, const Matrix& source, const PanelRows& rows,
                                      Index length, bool only_finite = false) {
     std::array<float, kPanel> found = {};
+    if (source.dtype == DType::f32 && source.col_stride == 4 && !only_finite) {
+      for (int i = 0; i < rows.count; ++i) {
+        const std::byte* row = address(source, rows.source_row + i, 0);
+        found[i] = absmax(reinterpret_cast<const float*>(row), length);
+      }
+      return found;
+    }
     for (Index k = 0; k < length; k += kChunk) {
       widen(lane, source, rows, k, depth_at(k, length));
       for (int i = 0; i < rows.count; ++i) {

@@ -10,6 +10,7 @@
 #include "core/support/refusals.hpp"
 #include "platform/cgroup.hpp"
 #include "platform/cpu_count.hpp"
+#include "platform/topology.hpp"
 
 namespace samebit::test {
 namespace {
@@ -101,7 +102,9 @@ TEST_F(Opening, FollowsTheAffinityMask) {
   EXPECT_EQ(Runtime().threads(), 1);
   ASSERT_EQ(sched_setaffinity(0, sizeof all, &all), 0);
   const int quota = platform::cgroup_cpus();
-  EXPECT_EQ(Runtime().threads(), quota > 0 ? std::min(quota, CPU_COUNT(&all)) : CPU_COUNT(&all));
+  const int useful = platform::useful_threads(platform::Affinity().list());
+  EXPECT_EQ(Runtime().threads(), quota > 0 ? std::min(quota, useful) : useful);
+  EXPECT_LE(useful, CPU_COUNT(&all));
 #else
   GTEST_SKIP() << "only Linux has affinity masks";
 #endif

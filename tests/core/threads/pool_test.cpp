@@ -100,16 +100,19 @@ TEST(Pool, StartsOnFirstNeedAndStopsWithItsRuntime) {
     return std::distance(std::filesystem::directory_iterator(tasks), {});
   };
   const Layer layer;
+  const int helpers = std::min(9, platform::Affinity().count()) - 1;
   std::optional<Runtime> rt(RuntimeOptions{.threads = 9});
   rt->matmul(row_of({1}), row_of({1}), Array(1, 1));
   const auto before = threads();
-  EXPECT_LT(before, 9);
   EXPECT_TRUE(layer.works_on(*rt));
+  EXPECT_EQ(rt->threads(), 9);
+  // It starts no more than there are CPUs. A sanitizer may start one of its own.
   const auto during = threads();
-  EXPECT_GE(during, 9);
+  EXPECT_GE(during, before + helpers);
+  EXPECT_LE(during, before + helpers + 1);
   rt.reset();
-  for (int i = 0; i < 1000 && threads() > during - 8; ++i) std::this_thread::sleep_for(10ms);
-  EXPECT_LE(threads(), during - 8);
+  for (int i = 0; i < 1000 && threads() > during - helpers; ++i) std::this_thread::sleep_for(10ms);
+  EXPECT_LE(threads(), during - helpers);
 }
 
 TEST(Pool, UsesAlmostNoCpuTimeWhileIdle) {

@@ -24,6 +24,7 @@ struct Avx2 : Vectors<Avx2, 8> {
   using ExpandedShapes = Shapes<0, 5, 0, 0, 5>;
   static constexpr int kExpandHalvesFrom = 96;  // Widening takes little from the FMAs.
   static constexpr int kExpandBlocksFrom = 13;
+  static constexpr bool kWeaves = true;
 
   SAMEBIT_INLINE static __m256i raw(U value) { return as<__m256i>(value); }
 
