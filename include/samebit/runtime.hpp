@@ -90,7 +90,7 @@ class SAMEBIT_API Runtime {
   [[nodiscard]] std::string_view device() const noexcept;
   [[nodiscard]] std::string_view lane() const noexcept;
   [[nodiscard]] DeviceKind kind() const noexcept;
-  /// The host's threads. On a GPU they only pack weights.
+  /// The host's threads, of which no more start than there are CPUs. On a GPU they only pack.
   [[nodiscard]] int threads() const;
   [[nodiscard]] Math math() const noexcept;
   /// As RuntimeOptions has it, whoever made it. Null on the CPU.

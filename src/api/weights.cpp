@@ -94,7 +94,8 @@ Weights pack_whole(const cpu::Context& context, gpu::DeviceStream* device, Forma
     return Access::make_weights({matrix, {}, resident});
   }
   Memory memory = allocate(matrix.bytes, "packed weights");
-  needing_memory("packed weights", [&] { spread_over_nodes(memory.get(), matrix.bytes); });
+  const NodeSpread spread =
+      needing_memory("packed weights", [&] { return NodeSpread(memory.get(), matrix.bytes); });
   fill(memory.get());
   matrix.data = memory.get();
   return Access::make_weights({matrix, std::move(memory), {}});

@@ -49,10 +49,12 @@ inline float peak_of(const float* values, int count) {
   return *values;
 }
 
-/// The f16 nearest to `value` that is finite, and is 0 only if that is.
+/// A finite f16 near `value`. A subnormal one is coarse, so it is rounded up, lest weights be
+/// clipped.
 f16 usable_f16(float value) {
-  const float size = value == 0 ? 0 : std::clamp(std::abs(value), 0x1p-24F, 65504.0F);
-  return to_f16(std::copysign(size, value));
+  const float size = std::min(std::abs(value), 65504.0F);
+  return to_f16(
+      std::copysign(size < 0x1p-14F ? std::ceil(size * 0x1p24F) * 0x1p-24F : size, value));
 }
 
 int nearest_within(float value, int low, int high) {

@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include <array>
+#include <vector>
 
 #ifdef __linux__
 #include <linux/mempolicy.h>
@@ -34,26 +34,31 @@ Memory allocate(std::size_t size, const char* what) {
   return memory;
 }
 
-void spread_over_nodes([[maybe_unused]] std::byte* memory, [[maybe_unused]] std::size_t size) {
 #ifdef __linux__
+NodeSpread::NodeSpread(std::byte* memory, std::size_t size) : memory_(memory) {
   if (size < kHugePage) return;  // Only larger memory starts on a page.
-  // It is empty unless there are several.
-  static const auto nodes = [] {
-    std::array<unsigned long, 16> mask = {};
-    const std::vector<int> list = platform::memory_nodes(platform::Affinity().list());
-    for (const int node : list) {
-      if (list.size() > 1 && node < 1024) mask[node / 64] |= 1UL << node % 64;
-    }
-    return mask;
-  }();
+  const std::vector<int> nodes = platform::memory_nodes(platform::Affinity().list());
   int policy = MPOL_DEFAULT;
-  if (nodes == decltype(nodes){} ||
-      syscall(SYS_get_mempolicy, &policy, nullptr, 0, nullptr, 0) != 0 || policy != MPOL_DEFAULT) {
+  if (nodes.size() < 2 || syscall(SYS_get_mempolicy, &policy, nullptr, 0UL, nullptr, 0UL) != 0 ||
+      policy != MPOL_DEFAULT) {
     return;
   }
+  std::vector<unsigned long> mask(nodes.back() / 64 + 1);
+  for (const int node : nodes) mask[node / 64] |= 1UL << node % 64;
+  spread_bytes_ = size / kHugePage * kHugePage;
   // It is only advice, and a container may refuse it.
-  syscall(SYS_mbind, memory, size / kHugePage * kHugePage, MPOL_INTERLEAVE, nodes.data(), 1025, 0);
-#endif
+  syscall(SYS_mbind, memory, spread_bytes_, long{MPOL_INTERLEAVE}, mask.data(),
+          64 * mask.size() + 1, 0UL);
 }
+
+// The pages stay where they are, and whatever later takes this part of the heap is not affected.
+NodeSpread::~NodeSpread() {
+  if (spread_bytes_ > 0)
+    syscall(SYS_mbind, memory_, spread_bytes_, long{MPOL_DEFAULT}, nullptr, 0UL, 0UL);
+}
+#else
+NodeSpread::NodeSpread(std::byte* memory, std::size_t /*size*/) : memory_(memory) {}
+NodeSpread::~NodeSpread() = default;
+#endif
 
 }  // namespace samebit

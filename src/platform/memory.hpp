@@ -20,9 +20,20 @@ Memory try_allocate(std::size_t size);
 /// The same, but if there is none the error names `what`.
 Memory allocate(std::size_t size, const char* what);
 
-/// Asks for new memory's pages to come by turns from the nodes of this thread's CPUs, since any
-/// worker may read any of them. A policy that the process was given, as by numactl, stands.
-void spread_over_nodes(std::byte* memory, std::size_t size);
+/// While this lasts, the pages of new memory come by turns from the nodes of this thread's CPUs,
+/// since any worker may read any of them. A policy that the process was given, as by numactl,
+/// stands.
+class NodeSpread {
+ public:
+  NodeSpread(std::byte* memory, std::size_t size);
+  NodeSpread(const NodeSpread&) = delete;
+  NodeSpread& operator=(const NodeSpread&) = delete;
+  ~NodeSpread();
+
+ private:
+  [[maybe_unused]] std::byte* memory_;
+  [[maybe_unused]] std::size_t spread_bytes_ = 0;
+};
 
 /// Runs `body`, and turns its std::bad_alloc into an error that names `what`.
 template <class Body>

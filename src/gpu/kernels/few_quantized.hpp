@@ -133,8 +133,8 @@ SAMEBIT_FN void multiply_piece(const SAMEBIT_ARGUMENT Member& member,
                  float_of(weights[3].extra)}};
   // The offsets are stored, and registers are short.
   SAMEBIT_UNROLLED
-  for (int c = 0; c < 4; ++c) {
-    if (kind == Scaling::minimums) weights[c].extra = weights[c].minimums;
+  for (SAMEBIT_THREAD Decoded& one : weights) {
+    if (kind == Scaling::minimums) one.extra = one.minimums;
   }
 
   SAMEBIT_ROLLED

@@ -78,12 +78,12 @@ TEST_P(Packing, FloatsOfAnyTypeAndLayoutWholeOrInRanges) {
 
 /// Rows of every size that the formats hold, with outliers, one sign, one value, and zeros.
 Array awkward_weights() {
-  Array w = random_array(48, 512, 1);
+  Array w = random_array(60, 512, 1);
   for (Index i = 0; i < w.rows; ++i) {
     for (Index p = 0; p < w.cols; ++p) {
       const float x = get(w, i, p);
       const std::array shapes = {x, x * x * x * x * x, x + 1, p % 64 < 40 ? 0 : x, -1.0F, 0.0F};
-      set(w, i, p, std::ldexp(shapes[i % 6], 14 - 3 * static_cast<int>(i / 6)));
+      set(w, i, p, std::ldexp(shapes[i % 6] * 0.35F, 16 - 3 * static_cast<int>(i / 6)));
     }
   }
   return w;
@@ -96,14 +96,14 @@ TEST_P(Packing, EachQuantizerHasPinnedBytesAndASmallError) {
     double error;
   };
   const Array w = awkward_weights();
-  for (const auto& [format, crc, error] : {Case{"q4_1", 0xb9a7fc27, 0.12},
-                                           {"q5_0", 0x3d82b11e, 0.06},
-                                           {"q5_1", 0x0ce76bfc, 0.06},
-                                           {"q4_k", 0x6f5ede70, 0.1},
-                                           {"q5_k", 0x57d4677a, 0.05},
-                                           {"q6_k", 0x22f7bc9a, 0.025},
-                                           {"iq4_nl", 0xbfc3a50a, 0.12},
-                                           {"iq4_xs", 0xbbba2856, 0.12}}) {
+  for (const auto& [format, crc, error] : {Case{"q4_1", 0x5a8c853b, 0.12},
+                                           {"q5_0", 0xeda13dc0, 0.06},
+                                           {"q5_1", 0x2fbd19d0, 0.06},
+                                           {"q4_k", 0x5030c930, 0.1},
+                                           {"q5_k", 0x928cb1bb, 0.05},
+                                           {"q6_k", 0xcb9a8129, 0.025},
+                                           {"iq4_nl", 0x7ffec1fc, 0.12},
+                                           {"iq4_xs", 0x45d2e010, 0.12}}) {
     const Weights weights = runtimes().back().pack(w, parse_format(format));
     const Array values(w.rows, w.cols);
     runtime().dequantize(weights, values);
