@@ -15,9 +15,12 @@ class QuantizedTile {
   using Product = WarpProduct<Dots, kPanels>;
 
  public:
-  union Shared {
-    StagedPiece weights[kPanels];
-    alignas(16) float sums[kQuantizedTileRows * kStride];
+  struct Shared {
+    union {
+      StagedPiece weights[kPanels];
+      alignas(16) float sums[kQuantizedTileRows * kStride];
+    };
+    Sums area;  ///< Only the end needs it, so it waits here, to spare registers.
   };
 
   SAMEBIT_FN static void run(const Arguments& arguments, Shared& shared, uint32_t group,
@@ -28,6 +31,7 @@ class QuantizedTile {
     const int lane = worker % kWarp;
     const Sums area = {share.down * kQuantizedTileRows, share.across * kQuantizedTileCols,
                        kQuantizedTileRows, kQuantizedTileCols, kStride};
+    if (worker == 0) shared.area = area;
     const Index row = area.row + warp * kQuantizedWarpRows;
     // Past the edges, the first panel and the first rows serve again, to no effect.
     const Index col = area.col + (area.col + warp * kPanel < member.n ? warp * kPanel : 0);
@@ -54,7 +58,7 @@ class QuantizedTile {
     SAMEBIT_SYNC_GROUP();
     Product::put(sums, shared.sums + warp * kQuantizedWarpRows * kStride, kStride, lane);
     SAMEBIT_SYNC_GROUP();
-    finish_quantized(member, area, shared.sums, worker, kQuantizedTileThreads);
+    finish_quantized(member, shared.area, shared.sums, worker, kQuantizedTileThreads);
   }
 };
 

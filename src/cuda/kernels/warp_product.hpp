@@ -87,8 +87,6 @@ class WarpProduct {
         const auto codes = Dots::inputs(rows.codes[r], lane);
         SAMEBIT_UNROLLED
         for (int p = 0; p < Panels; ++p) {
-          // There are too few registers to keep the weights' words for the next rows.
-          if constexpr (has_second_dot(Kind)) SAMEBIT_SYNC_WARP();
           add_block_of<Kind>(pieces[p][b][lane / 8], codes, rows.scales[r], rows.scaled_sums[r],
                              lane, (Kind == Scaling::whole_row ? sums : parts)[p * kRecords + r]);
         }
@@ -140,8 +138,7 @@ class WarpProduct {
     } else {
       Words<4> words;
       SAMEBIT_UNROLLED
-      for (int i = 0; i < 4; ++i)
-        words.at[i] = signed_byte(minimums.at[i % 2], i / 2) * 0x01010101U;
+      for (int i = 0; i < 4; ++i) words.at[i] = __byte_perm(minimums.at[i % 2], 0, i / 2 * 0x1111);
       Dots::add(whole, Dots::alike(words), x);
     }
     Floats<4> dots;
