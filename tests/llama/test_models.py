@@ -55,8 +55,7 @@ def test_a_real_model_in_the_smallest_types_is_alike_and_as_near_to_f16(recipe):
     assert_alike(checksums(model, "--tokens", 64))
     table = run(sys.executable, ROOT / "bench/llama/compare.py", model, "--measure", "divergence")
     (ours_over_theirs,) = re.findall(r": ([\d.]+) \|", table)
-    # Both round the activations, each in its own way, and that alone moves the figure a little.
-    assert float(ours_over_theirs) < 1.01
+    assert float(ours_over_theirs) <= 1
 
 
 def test_the_docs_list_the_architectures_that_are_wholly_covered(tiny):

@@ -88,9 +88,9 @@ def test_nor_does_padding_on_either_side(name, way):
         assert torch.equal(states[:, before : before + 12], model(IDS)[0])
 
 
-def embeddings(dtype, format, texts, side="right"):
+def embeddings(dtype, format, texts):
     model = SentenceTransformer(MINILM, device="cpu").to(dtype)
-    model.max_seq_length, model.tokenizer.padding_side = 512, side
+    model.max_seq_length = 512
     found = convert(model, format, strict=True).encode(texts, convert_to_tensor=True)
     assert report(model).outside == {}
     return found
