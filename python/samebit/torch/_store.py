@@ -56,12 +56,9 @@ class Packing(NamedTuple):
             blocks[changed] = self.pack(matrix, dtype).read_rows()[changed]
         return restore(blocks, old.format, old.shape[1], old.runtime)
 
-    def moved(self, matrix: Weights, device: torch.device) -> Weights:
-        """The same blocks, for tensors on `device`."""
-        runtime = (
-            self.runtime or pack(torch.empty(0, 0, dtype=torch.float32, device=device)).runtime
-        )
-        return restore(matrix.read_rows(), matrix.format, matrix.shape[1], runtime)
+    def runtime_on(self, device: torch.device) -> Runtime:
+        """The runtime that would pack a tensor on `device`."""
+        return self.runtime or pack(torch.empty(0, 0, dtype=torch.float32, device=device)).runtime
 
 
 @dataclass(eq=False)
@@ -173,7 +170,8 @@ class Store:
             parts = (self._unpack(self.exact_dtype, [matrix])[0] for matrix in matrices)
             matrices = [self.packing.pack(part.to(like.device), like.dtype) for part in parts]
         elif like.device != self.device:
-            matrices = [self.packing.moved(matrix, like.device) for matrix in matrices]
+            runtime = self.packing.runtime_on(like.device)
+            matrices = [restore(m.read_rows(), m.format, m.shape[1], runtime) for m in matrices]
         return Store(matrices, len(self.shape) == 3, like, self.packing)
 
     def dense(self, dtype: torch.dtype) -> torch.Tensor:

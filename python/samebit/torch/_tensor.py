@@ -7,7 +7,7 @@ import torch
 from torch import nn
 from torch._C import _len_torch_dispatch_stack
 
-from .._core import Runtime, pack, restore
+from .._core import Runtime, restore
 from ._dispatch import dispatch
 from ._products import ABOVE_AUTOGRAD
 from ._store import Packing, Store, find, is_usable, release_mirrors
@@ -177,7 +177,7 @@ def unpickle_tensor(version: int, state: dict[str, Any]) -> Tensor:
     if version != _VERSION:
         raise ValueError(f"this weight was saved in version {version} by a newer samebit")
     like, packing = state["like"], Packing(state["format"], state["transposed"], state["runtime"])
-    runtime = packing.runtime or pack(like.view(0, 0)).runtime
+    runtime = packing.runtime_on(like.device)
     matrices = [
         restore(b.cpu().numpy(), state["stored_format"], state["k"], runtime)
         for b in state["blocks"]

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from ..._core import Runtime, pack, restore
+from ..._core import restore
 from .._module import Holder
 from .._report import REASON
 from .._store import Packing, Store
@@ -131,9 +131,8 @@ def load(path: Path, model: nn.Module | None) -> nn.Module:
             contents = _checked_contents(file)
             if model is None:
                 model = _build(contents["transformers"])
-            runtime = pack(torch.empty(0, 0, dtype=torch.float32, device="cpu")).runtime
             tensors = {
-                name: _restore(file.get_tensor(name), contents["packed"].get(name), runtime)
+                name: _restore(file.get_tensor(name), contents["packed"].get(name))
                 for name in file.offset_keys()
             }
     except SafetensorError as error:
@@ -162,15 +161,16 @@ def _checked_contents(file: Any) -> Any:
     return json.loads(metadata["contents"])
 
 
-def _restore(stored: torch.Tensor, packed: dict[str, Any] | None, runtime: Runtime) -> torch.Tensor:
+def _restore(stored: torch.Tensor, packed: dict[str, Any] | None) -> torch.Tensor:
     if packed is None:
         return stored.clone()  # It may be a mapping of the file.
     format, stacked = packed["format"], stored.ndim == 3
+    like = torch.empty(0, dtype=getattr(torch, packed["dtype"]), device="cpu")
+    packing = Packing(None if packed["follows_dtype"] else format, packed["transposed"], None)
+    runtime = packing.runtime_on(like.device)
     matrices = [
         restore(b.numpy(), format, packed["k"], runtime) for b in (stored if stacked else [stored])
     ]
-    like = torch.empty(0, dtype=getattr(torch, packed["dtype"]), device="cpu")
-    packing = Packing(None if packed["follows_dtype"] else format, packed["transposed"], None)
     return packed_parameter(Store(matrices, stacked, like, packing))
 
 
