@@ -6,6 +6,7 @@
 #include <functional>
 #include <samebit/samebit.hpp>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "measure/random.hpp"
@@ -16,7 +17,7 @@ namespace {
 
 using Index = std::int64_t;
 
-constexpr int kRounds = 5;
+constexpr int kRounds = 9;
 
 /// States many workers, and times each of their tasks on this thread.
 class Simulator : public Executor {
@@ -26,10 +27,11 @@ class Simulator : public Executor {
   [[nodiscard]] int max_workers() const override { return workers_; }
 
   void run(Index tasks, TaskBody body) override {
+    double start = now();  // One reading between tasks, or the clock's own time would seem serial.
     for (Index task = 0; task < tasks; ++task) {
-      const double start = now();
       body(task, 0);  // One worker's scratch stays in the caches, as each real one's would.
-      round_.push_back(now() - start);
+      const double end = now();
+      round_.push_back(end - std::exchange(start, end));
     }
     steps_.push_back(tasks);
   }
@@ -47,6 +49,8 @@ class Simulator : public Executor {
   }
 
   [[nodiscard]] std::size_t steps() const { return steps_.size(); }
+
+  [[nodiscard]] double serial() const { return serial_; }
 
   /// The share of an even split of `alone` seconds, if `slow` of the workers run at a third of the
   /// speed. Each task goes to the worker that is free first.
@@ -140,7 +144,8 @@ class Calls {
     std::printf("| %s | %.0f | %zu |", title.c_str(), alone * 1e6, simulators[1].steps());
     for (const Simulator& simulator : simulators)
       std::printf(" %.2f |", simulator.efficiency(alone, 0));
-    std::printf(" %.2f |\n", simulators[1].efficiency(alone, 8));
+    std::printf(" %.2f | %.1f |\n", simulators[1].efficiency(alone, 8),
+                simulators[1].serial() * 1e6);
   }
 
   std::string wanted_;
@@ -154,8 +159,9 @@ int main(int argc, char** argv) try {
   using samebit::Format;
   std::puts(
       "Simulated shares of an even split\n\n"
-      "| Call | On one core, µs | Steps | 6 workers | 16 | 48 | 96 | 16, half of them slow |\n"
-      "|---|---|---|---|---|---|---|---|");
+      "| Call | On one core, µs | Steps | 6 workers | 16 | 48 | 96 | 16, half of them slow | "
+      "Serial, µs |\n"
+      "|---|---|---|---|---|---|---|---|---|");
   samebit::bench::Calls calls(argc > 1 ? argv[1] : "");
   for (const int tokens : {1, 8, 512}) {
     calls.product(Format::q4_0, tokens, 4096, 4096);

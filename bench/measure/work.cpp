@@ -32,7 +32,7 @@ Blocks blocks_of(const Work& work, const Buffer& copies, std::size_t copy) {
 Loaded load_matmul(const Runtime& runtime, const Work& work, const Buffer& b) {
   return [=, copies = replicate(work, b)](const Operands& in) -> Call {
     const ConstView a =
-        matrices(in.a.data(), DType::f32, in.m, work.k, work.a_transposed, work.batch);
+        matrices(in.a.data(), work.a_type, in.m, work.k, work.a_transposed, work.batch);
     const View d = matrices(in.d.data(), DType::f32, in.m, work.n, false, work.batch);
     return [runtime, a, d, first = copies.data(), bytes = work.bytes(),
             right = ConstView(b_view(work, nullptr, work.batch))](std::size_t copy) mutable {
@@ -51,7 +51,7 @@ Loaded load_linear(const Runtime& runtime, const Work& work, const Buffer& b) {
                          : runtime.pack(blocks_of(work, *source, 0));
   }
   return [=](const Operands& in) -> Call {
-    const ConstView x(in.a.as<const float>(), in.m, work.k);
+    const ConstView x(in.a.data(), work.a_type, in.m, work.k, work.k);
     const View y(in.d.as<float>(), in.m, work.n);
     return [runtime, copies, x, y](std::size_t copy) { runtime.linear(x, copies[copy], y); };
   };
@@ -107,11 +107,11 @@ Buffer replicate(const Work& work, const Buffer& b) {
   return copies;
 }
 
-Operands random_operands(const Work& work, std::int64_t m) {
+Operands random_operands(const Runtime& runtime, const Work& work, std::int64_t m) {
   const std::int64_t outputs = work.batch * m * work.n;
   const Buffer d(outputs * sizeof(float));
   std::fill_n(d.as<float>(), outputs, std::numeric_limits<float>::quiet_NaN());
-  return {m, random_floats(work.batch * m * work.k, 1), d};
+  return {m, random_rows(runtime, parse_format(name(work.a_type)), work.batch * m, work.k, 1), d};
 }
 
 Loaded load(const Runtime& runtime, const Work& work, const Buffer& b) {
@@ -134,6 +134,9 @@ double relative_error(const Runtime& runtime, const Work& work, const Buffer& b,
   if (!std::all_of(d, d + work.batch * m * work.n, [](float v) { return std::isfinite(v); })) {
     return std::numeric_limits<double>::infinity();
   }
+  const std::int64_t count = work.batch * m * work.k;
+  std::vector<float> inputs(count);
+  runtime.cast({operands.a.data(), work.a_type, 1, count, count}, {inputs.data(), 1, count});
   std::mt19937_64 random;
   double error = 0;
   double size = 0;
@@ -142,7 +145,7 @@ double relative_error(const Runtime& runtime, const Work& work, const Buffer& b,
     const std::int64_t matrix = output / work.n / m;
     const std::int64_t i = output / work.n % m;
     const std::vector<float> column = column_of(runtime, work, b, matrix, output % work.n);
-    const float* a = operands.a.as<const float>() + matrix * m * work.k;
+    const float* a = inputs.data() + matrix * m * work.k;
     double exact = 0;
     for (std::int64_t p = 0; p < work.k; ++p) {
       const double term = double{a[work.a_transposed ? p * m + i : i * work.k + p]} * column[p];

@@ -17,7 +17,7 @@ enum class Operation {
   pack,      ///< Only the preparation of b.
 };
 
-/// `d[m, n] = a[m, k] · b[k, n]` for any m, with `a` and `d` in f32. Matrices have no gaps, and
+/// `d[m, n] = a[m, k] · b[k, n]` for any m, with `d` in f32. Matrices have no gaps, and
 /// those of a batch follow one another.
 struct Work {
   Operation operation = Operation::linear;
@@ -28,6 +28,7 @@ struct Work {
   bool b_transposed = true;   ///< b is stored as `[n, k]`. Only matmul may have it otherwise.
   bool a_transposed = false;  ///< a is stored as `[k, m]`. Only for matmul.
   std::int64_t batch = 1;     ///< Only for matmul.
+  DType a_type = DType::f32;
 
   bool operator==(const Work&) const = default;
 
@@ -47,12 +48,12 @@ Buffer replicate(const Work& work, const Buffer& b);
 /// The operands of a call, other than b.
 struct Operands {
   std::int64_t m;
-  Buffer a;
+  Buffer a;  ///< In Work::a_type.
   Buffer d;
 };
 
 /// A random `a`, and a `d` full of NaN.
-Operands random_operands(const Work& work, std::int64_t m);
+Operands random_operands(const Runtime& runtime, const Work& work, std::int64_t m);
 
 /// Does the work once, with the given copy of b.
 using Call = std::function<void(std::size_t copy)>;

@@ -41,7 +41,7 @@ def kernels(lane: str) -> dict[str, str]:
         blis = "zen3" if cpu_info("vendor_id") == "AuthenticAMD" else "haswell"
         openblas, libxsmm = "Haswell", "hsw"
     mkl, onednn = {
-        "avx512_vnni": ("AVX512_E1", "AVX512_CORE_VNNI"),
+        "avx512_vnni": ("AVX512_E1", "AVX512_CORE_BF16"),
         "avx512": ("AVX512", "AVX512_CORE"),
         "avx_vnni": ("AVX2_E1", "AVX2_VNNI"),
     }.get(lane, ("AVX2", "AVX2"))
@@ -60,7 +60,7 @@ def kernels(lane: str) -> dict[str, str]:
 def has_more_than(lane: str) -> bool:
     """Whether this CPU has instructions for matrices that the lane does not use."""
     beyond = {
-        "avx512_vnni": {"avx512_bf16", "amx_tile"},
+        "avx512_vnni": {"amx_tile"},
         "avx512": {"avx512_vnni"},
         "avx_vnni": {"avx512f"},
     }.get(lane, {"avx512f", "avx_vnni"})

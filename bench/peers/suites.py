@@ -19,11 +19,12 @@ class Case:
     from_memory: bool = False
     layout: str = "nt"  # Whether a, then b, is stored transposed.
     batch: int = 1
+    a_type: str = "f32"
 
     def request(self) -> str:
         flags = (self.from_memory, self.layout[1] == "t", self.layout[0] == "t")
         numbers = (self.m, self.k, self.n, *map(int, flags), self.batch)
-        return " ".join((self.operation, self.format, *map(str, numbers)))
+        return " ".join((self.operation, self.format, *map(str, numbers), self.a_type))
 
     def __str__(self) -> str:
         if self.operation == "pack":
@@ -63,7 +64,7 @@ OTHER_SHAPES = (
     (96, 4096, 4096), (256, 8192, 256),  # Rows that are a power of two apart.
     (4096, 1024, 1), (4096, 768, 2), (8192, 256, 8), (4096, 1024, 24), (16384, 64, 64),  # Tall.
     (8, 64, 32768), (256, 32, 8192),  # Flat.
-    (1, 4096, 8), (4, 4096, 4), (1, 16384, 1),  # Hardly any outputs.
+    (1, 4096, 8), (4, 4096, 4), (1, 16384, 1), (1, 2048, 24),  # Hardly any outputs.
 )
 # fmt: on
 K, N = 2560, 10240
@@ -112,6 +113,14 @@ def halves(tokens: Tokens) -> Iterator[Row]:
         yield case, [*plain(case, "samebit"), ggml(case)]
 
 
+def bf16(tokens: Tokens) -> Iterator[Row]:
+    """Both factors are bf16, as in a PyTorch model of that type."""
+    shapes = (*LAYERS, *((m, 2048, 2048) for m in tokens or (8, 16, 32)))
+    for operation, shape in product(("linear", "matmul"), shapes):
+        case = Case(operation, "bf16", *shape, a_type="bf16")
+        yield case, [*plain(case, "samebit", "onednn"), ggml(case)]
+
+
 def unpacked(tokens: Tokens) -> Iterator[Row]:
     for layout, m in product(("nt", "nn"), tokens or (1,)):
         case = Case("matmul", "f32", m, K, N, from_memory=True, layout=layout)
@@ -137,7 +146,7 @@ def quantized(tokens: Tokens) -> Iterator[Row]:
             entrants = [*plain(case, "samebit"), borrowed, ggml(case)]
             if format in ("q4_0", "q8_0"):
                 entrants.append(Entrant("onnxruntime", "onnxruntime", case, ("int8", "float")))
-            if m == 2:
+            if m in (2, 4):
                 entrants.append(Entrant("one-token", "samebit", replace(case, m=1)))
             yield case, entrants
     for m in tokens or (1,):
@@ -204,7 +213,7 @@ def memory(_: Tokens) -> Iterator[Row]:
 SUITES: dict[str, Callable[[Tokens], Iterator[Row]]] = {
     suite.__name__: suite
     for suite in (
-        *(layers, squares, halves, unpacked, batches, quantized, int8),
+        *(layers, squares, halves, bf16, unpacked, batches, quantized, int8),
         *(packed_shapes, plain_shapes, packing, memory),
     )
 }

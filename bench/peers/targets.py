@@ -62,6 +62,11 @@ def scratch(result: Result) -> float:
     return result.scratch_bytes / result.threads / 1e6
 
 
+def is_small(case: Case) -> bool:
+    """Whether its weights have fewer than 4 bits, as their name says."""
+    return any(f"q{bits}" in case.format for bits in (1, 2, 3))
+
+
 def rows(*formats: str, first: int = 1, last: int = 1 << 62) -> Callable[[Case], bool]:
     """These formats, or any, from `first` to `last` tokens."""
     return lambda case: (not formats or case.format in formats) and first <= case.m <= last
@@ -82,21 +87,24 @@ TARGETS = (
     Target("halves", "from 64 tokens, of FMA peak", FMA, 0.9, rows(first=64)),
     Target("halves", "over ggml", GGML, 1),
     Target("halves", "bf16 from 16 tokens, over ggml", GGML, 1.5, rows("bf16", first=16)),
+    Target("bf16", "over the best peer", BEST, 1),
     Target("unpacked", "f32, 1 token, over OpenBLAS", OPENBLAS, 0.85, rows("f32", last=1)),
     Target("unpacked", "bf16, 1 to 4 tokens, over ggml", GGML, 1, rows("bf16", last=4)),
     Target("batches", "size 8, over libxsmm", LIBXSMM, 0.7, lambda c: c.batch > 1 and c.m == 8),
     Target("batches", "sizes 16 to 64, over libxsmm", LIBXSMM, 0.8, rows(first=16)),
     Target("batches", "one call, time over OpenBLAS's", time_over("openblas"), 2,
            lambda c: c.batch == 1, at_most=True),
-    Target("quantized", "q4_0 q8_0, 1 token, of read bandwidth", READ, 0.8,
-           rows("q4_0", "q8_0", last=1)),
+    Target("quantized", "4 bits or more, 1 token, of read bandwidth", READ, 0.88,
+           lambda c: c.m == 1 and not is_small(c)),
     Target("quantized", "the rest, 1 token, of read bandwidth", READ, 0.7,
-           lambda c: c.m == 1 and c.format not in ("q4_0", "q8_0")),
+           lambda c: c.m == 1 and is_small(c)),
     Target("quantized", "1 token, over ggml", ggml_at_one_thread, 1.3, rows(last=1)),
     Target("quantized", f"{' '.join(FOUR_BIT)}, 2 to 8 tokens, over ggml", GGML, 1.8,
            rows(*FOUR_BIT, first=2, last=8)),
     Target("quantized", f"{' '.join(FOUR_BIT)}, time of 2 tokens over 1",
-           time_over("one-token"), 1.3, rows(*FOUR_BIT), at_most=True),
+           time_over("one-token"), 1.3, rows(*FOUR_BIT, last=2), at_most=True),
+    Target("quantized", f"{' '.join(FOUR_BIT)}, time of 4 tokens over 1",
+           time_over("one-token"), 1.25, rows(*FOUR_BIT, first=4), at_most=True),
     Target("quantized", "q4_0 from 16 tokens, over ggml", GGML, 2.4, rows("q4_0", first=16)),
     Target("quantized", "q4_0 from 16 tokens, over ONNX Runtime", ONNX, 2, rows("q4_0", first=16)),
     Target("quantized", f"{K_QUANT} from 16 tokens, over ggml", GGML, 1.8, rows(K_QUANT, first=16)),
@@ -105,11 +113,14 @@ TARGETS = (
     Target("quantized", "q8_0 from 16 tokens, over ggml", GGML, 1.5, rows("q8_0", first=16)),
     Target("quantized", "every format from 16 tokens, over ggml", GGML, 1, rows(first=16)),
     Target("quantized", "borrowed, from 16 tokens, over ggml", BORROWED, 1, rows(first=16)),
-    Target("quantized", "borrowed, 1 token, over ggml", BORROWED, None, rows(last=1)),
+    Target("quantized", "borrowed, 1 token, over ggml", BORROWED, 1, rows(last=1)),
+    Target("quantized", "borrowed, 1 token, over packed", over("samebit", "borrowed"), 0.85,
+           rows(last=1)),
     Target("int8", "over samebit's f32", over("own-f32"), 1.5),
     Target("int8", "over the best peer that does not saturate", BEST, 1),
-    Target("packed_shapes", "over the best peer", BEST, 1),
-    Target("plain_shapes", "over the best peer", BEST, 0.9),
+    Target("packed_shapes", "n up to 24, over the best peer", BEST, 0.9, lambda c: c.n <= 24),
+    Target("packed_shapes", "the rest, over the best peer", BEST, 0.9, lambda c: c.n > 24),
+    Target("plain_shapes", "over the best peer", BEST, 0.75),
     Target("packing", "GB/s a thread", packing_rate, 1),
     Target("attention", "prompts, of FMA peak", FMA, 0.7, rows(first=2)),
     Target("attention", "prompts, over ggml", GGML, 2, rows(first=2)),

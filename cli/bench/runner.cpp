@@ -80,7 +80,7 @@ void BenchRunner::time(const std::string& suite, const Runtime& runtime,
   std::vector<Timer> timers;
   for (const Entry& entry : entries) {
     const bench::Work& work = entry.work;
-    operands.push_back(bench::random_operands(work, m));
+    operands.push_back(bench::random_operands(runtime, work, m));
     const bench::Call call = loaded[timers.size()](operands.back());
     const std::string text = activity(suite, work, m) + count_text(threads, "thread");
     timers.emplace_back([this, text, timer = bench::timer_of(bench::rotate(work, call))] {
@@ -113,8 +113,8 @@ void BenchRunner::time_gpu(const std::string& suite, const Runtime& cpu, const E
   bench::Resident resident(timed(), work, entry.b);
   for (const std::int64_t m : tokens) {
     show(activity(suite, work, m) + std::string(timed().device()));
-    const bench::Operands there = bench::random_operands(work, m);
-    const bench::Operands here = bench::random_operands(work, m);
+    const bench::Operands there = bench::random_operands(cpu, work, m);
+    const bench::Operands here = bench::random_operands(cpu, work, m);
     const std::array timers = {resident.timer(there),
                                bench::timer_of(bench::rotate(work, loaded(here)))};
     const std::vector<Samples> samples = bench::interleave(timers, reps_);

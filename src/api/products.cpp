@@ -174,7 +174,7 @@ void Runtime::linear(const ConstView& x, std::span<const Projection> projections
   }
   const Call call(*state_, options);
   // A list is walked many times, so a short one is described only once.
-  std::array<Problem, 8> few;
+  std::array<Problem, 64> few;
   const std::size_t count = projections.size();
   for (std::size_t i = 0; count <= few.size() && i < count; ++i) new (&few[i]) Problem(member(i));
   const Problems problems = count <= few.size() ? Problems(kProjections, {few.data(), count})

@@ -6,6 +6,7 @@
 #include "api/checks/addresses.hpp"
 #include "api/checks/region.hpp"
 #include "core/sizes.hpp"
+#include "cpu/matmul/chunks.hpp"
 #include "cpu/weights/pack.hpp"
 #include "formats/panels.hpp"
 #include "formats/table.hpp"
@@ -93,11 +94,13 @@ Weights pack_whole(const cpu::Context& context, gpu::DeviceStream* device, Forma
     matrix.storage = resident.get();
     return Access::make_weights({matrix, {}, resident});
   }
-  Memory memory = allocate(matrix.bytes, "packed weights");
+  const Index copy_bytes = cpu::size_by_chunks(matrix);
+  Memory memory = allocate(matrix.bytes + copy_bytes, "packed weights");
   const NodeSpread spread =
       needing_memory("packed weights", [&] { return NodeSpread(memory.get(), matrix.bytes); });
   fill(memory.get());
   matrix.data = memory.get();
+  if (copy_bytes > 0) matrix.by_chunks = cpu::copy_by_chunks(matrix, memory.get() + matrix.bytes);
   return Access::make_weights({matrix, std::move(memory), {}});
 }
 

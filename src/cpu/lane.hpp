@@ -88,7 +88,8 @@ inline constexpr int kTallest = 8;
 struct Family {
   TileKernel kernels[kWidths][kTallest];
   int heights[kWidths];
-  int tall;  ///< The height of the best tile, which blocks with many rows are cut into.
+  int tall;    ///< The height of the best tile, which blocks with many rows are cut into.
+  int vector;  ///< The columns in a vector. A narrower tile takes as long as one of that width.
 };
 
 /// How a lane multiplies by packed weights of one format.
@@ -101,6 +102,18 @@ struct FormatKernels {
   void (*expand)(const std::byte* packed, int depth, std::byte* piece);
   const Family* expanded;
   bool out_of_order;  ///< Whether the direct kernels' loads jump back and forth.
+  Interleaver interleave = nullptr;
+};
+
+/// For bf16 times bf16, with an instruction that takes two k at once. Its tiles read prepared rows
+/// and pieces, whose words each hold both.
+struct PairKernels {
+  /// One chunk of a widened row, in place.
+  void (*pair_row)(std::byte* row, int depth);
+  /// One chunk of a packed panel, and one of a staged panel, which may be `piece` too.
+  void (*pair_packed)(const std::byte* panel, int depth, std::byte* piece);
+  void (*pair_staged)(const std::byte* panel, int depth, std::byte* piece);
+  const Family* tiles;
 };
 
 /// `count` rows of an operand, where each panel holds one k of as many different chunks.
@@ -119,15 +132,17 @@ struct Tiles {
   /// Rounds one chunk of an input row, padded with zeros to whole blocks, into kInputBytes. Each
   /// block has its own scale, unless `row_absmax` gives the largest magnitude of the whole row.
   void (*round)(const float* x, int depth, const float* row_absmax, std::byte* input);
-  Interleaver interleave;
-  /// Takes each chunk's sum `depth` k further. `parts` has a panel for each pair of rows.
-  void (*multiply_chunks)(const Chunks& x, const Chunks& w, int depth, float* parts);
+  /// Takes each chunk's sum `depth` k further. `parts` has a panel for each pair of rows. The
+  /// first takes half a panel of chunks, and the second a whole one.
+  void (*multiply_chunks[2])(const Chunks& x, const Chunks& w, int depth, float* parts);
   /// By format. The float ones also take a plain matrix whose n is contiguous.
   FormatKernels formats[kFormatCount];
   /// By type, for a plain matrix whose k is contiguous.
   const Family* transposing[3];
   /// The kernels of cpu/rows/table.hpp.
   const RowKernels& (*rows)();
+  /// Null in most lanes. They need more of the CPU than their lane does: see Tuning::paired_rows.
+  const PairKernels* pairs;
 };
 
 struct Lane {

@@ -14,7 +14,14 @@ const Tuning& tuning_for_this_cpu() {
   static constexpr Tuning kIntel = {
       .band_rows = 192, .widening_queries = 48, .next_keys_bytes = 128 << 10};
   static constexpr const Tuning* kByCore[] = {&kUsual, &kZen3, &kZen4, &kIntel};
-  static const Tuning& tuning = *kByCore[static_cast<int>(platform::read_core())];
+  static const Tuning tuning = [] {
+    const platform::Core core = platform::read_core();
+    Tuning chosen = *kByCore[static_cast<int>(core)];
+    // Intel's bf16 dot product has no more throughput than its multiply-adds.
+    if (core != platform::Core::intel && platform::has_features(platform::kAvx512Bf16))
+      chosen.paired_rows = 9;
+    return chosen;
+  }();
   return tuning;
 }
 

@@ -22,6 +22,9 @@ struct Tuning {
   Index in_place_span = 96 << 10;
   /// Weights that many tiles read must fit in L1 too.
   Index l1_bytes = 32 << 10;
+  /// If not 0, the rows from which bf16 times bf16 takes PairKernels, which this CPU must then
+  /// have.
+  Index paired_rows = 0;
 
   // For the loops.
 

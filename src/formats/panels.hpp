@@ -23,6 +23,8 @@ struct WeightMatrix {
   Index stride;                        ///< Bytes from one panel or stored row to the next.
   Index bytes;                         ///< In all.
   detail::Storage* storage = nullptr;  ///< Null in the host's memory.
+  /// A few long rows of floats have this copy too, as `[kChunk][n][chunks]`: see matmul/chunks.cpp.
+  const float* by_chunks = nullptr;
 
   /// As an operand has it: one row of `bytes`.
   [[nodiscard]] Matrices memory() const { return bytes_at(data, bytes, storage); }

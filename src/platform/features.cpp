@@ -2,10 +2,23 @@
 
 namespace samebit::platform {
 
+namespace {
+
+const std::vector<Probe>& probes() {
+  static const std::vector<Probe> all = probe_features();
+  return all;
+}
+
+}  // namespace
+
+bool has_features(unsigned wanted) {
+  for (const Probe& one : probes()) wanted &= one.present ? ~one.feature : ~0U;
+  return wanted == 0;
+}
+
 std::string missing_features(unsigned needed) {
-  static const auto probes = probe_features();
   std::string missing;
-  for (const Probe& one : probes) {
+  for (const Probe& one : probes()) {
     if (!(needed & one.feature) || one.present) continue;
     if (!missing.empty()) missing += ", ";
     missing += one.name;

@@ -15,10 +15,14 @@ enum Features : unsigned {
   kAvx512Vnni = 1 << 5,
   kDotProduct = 1 << 6,
   kI8mm = 1 << 7,
+  kAvx512Bf16 = 1 << 8,
 };
 
 /// The names of the `needed` features that cannot be used here, or nothing.
 std::string missing_features(unsigned needed);
+
+/// False for a feature of another architecture.
+bool has_features(unsigned wanted);
 
 /// The CPU's own name for itself.
 std::string cpu_name();

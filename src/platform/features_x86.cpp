@@ -26,6 +26,18 @@ bool saved(unsigned files) {
   return (low & files) == files;
 }
 
+/// Whether vdpbf16ps adds the high product and then the low one, rounding each sum to nearest even,
+/// as its manual says. Exact math rests on that, and not every design has been tried.
+bool adds_bf16_in_order() {
+  using Words = unsigned __attribute__((vector_size(16)));
+  // To 2^24 it adds 1 and 1; 1 and -2^24; 3 and 0; and (1 + 2^-7)^2 and 0.
+  Words sums = Words{} + 0x4B800000;
+  const Words a = {0x3F803F80, 0x3F80CB80, 0x40400000, 0x3F810000};
+  const Words b = {0x3F803F80, 0x3F803F80, 0x3F803F80, 0x3F813F80};
+  asm volatile("vdpbf16ps %2, %1, %0" : "+x"(sums) : "x"(a), "x"(b));
+  return sums[0] == 0x4B800000 && sums[1] == 0 && sums[2] == 0x4B800002 && sums[3] == 0x4B800001;
+}
+
 }  // namespace
 
 std::vector<Probe> probe_features() {
@@ -42,6 +54,9 @@ std::vector<Probe> probe_features() {
       {kAvxVnni, "AVX-VNNI", ymm && extended.eax >= 1 && (cpuid(7, 1).eax & bit_AVXVNNI)},
       {kAvx512, "AVX-512", zmm && (extended.ebx & kParts) == kParts},
       {kAvx512Vnni, "AVX-512 VNNI", zmm && (extended.ecx & bit_AVX512VNNI)},
+      {kAvx512Bf16, "AVX-512 BF16",
+       zmm && (extended.ebx & kParts) == kParts && extended.eax >= 1 &&
+           (cpuid(7, 1).eax & bit_AVX512BF16) && adds_bf16_in_order()},
   };
 }
 

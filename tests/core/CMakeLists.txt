@@ -22,6 +22,7 @@ samebit_add_tests(
           lanes/kernels_test.cpp
           lanes/linear_test.cpp
           lanes/matmul_test.cpp
+          lanes/pairs_test.cpp
           lanes/projections_test.cpp
           lanes/quantized_values_test.cpp
           lanes/rows_test.cpp
@@ -45,5 +46,6 @@ samebit_add_tests(
 samebit_add_tests(
   thread_tests
   LABEL threads
-  SOURCES threads/executor_test.cpp threads/pool_test.cpp threads/topology_test.cpp
+  SOURCES threads/executor_test.cpp threads/pool_test.cpp threads/slow_workers_test.cpp
+          threads/topology_test.cpp
   LIBRARIES test_support)

@@ -82,7 +82,8 @@ Loaded load_contender(const Setup& setup, const Work& work, const Buffer& b) {
 
   return [work, context, memory, copies](const Operands& in) -> Call {
     const auto graph_context = new_context(copies.size());
-    ggml_tensor* x = ggml_new_tensor_2d(graph_context.get(), GGML_TYPE_F32, work.k, in.m);
+    ggml_tensor* x = ggml_new_tensor_2d(graph_context.get(),
+                                        type_of(parse_format(name(work.a_type))), work.k, in.m);
     x->data = in.a.data();
     std::vector<ggml_cgraph*> graphs;
     for (ggml_tensor* weights : copies) {

@@ -53,11 +53,12 @@ std::pair<memory, memory> split_rows(const Work& work, const Buffer& b) {
 
 Call bind(const Work& work, const Buffer& b, const Operands& in) {
   dnnl::stream stream(engine());
-  const memory a(matrices(work.batch, in.m, work.k, Type::f32, work.a_transposed), engine(),
+  const Type factors = work.a_type == DType::bf16 ? Type::bf16 : Type::f32;
+  const memory a(matrices(work.batch, in.m, work.k, factors, work.a_transposed), engine(),
                  in.a.data());
   const memory d(matrices(work.batch, in.m, work.n, Type::f32, false), engine(), in.d.data());
   memory source = a;
-  memory weights(matrices(work.batch, work.k, work.n, Type::f32, work.b_transposed), engine(),
+  memory weights(matrices(work.batch, work.k, work.n, factors, work.b_transposed), engine(),
                  b.data());
   std::vector<std::pair<dnnl::primitive, Arguments>> steps;
   Arguments arguments;
@@ -112,8 +113,11 @@ std::string contender_version() {
   return std::to_string(v.major) + "." + std::to_string(v.minor) + "." + std::to_string(v.patch);
 }
 
-Loaded load_contender(const Setup& /*setup*/, const Work& work, const Buffer& b) {
-  if (work.from_memory || (work.format != Format::f32 && work.format != Format::i8)) return {};
+Loaded load_contender(const Setup& setup, const Work& work, const Buffer& b) {
+  if (work.from_memory || (name(work.format) != name(work.a_type) && work.format != Format::i8))
+    return {};
+  // It has no bf16 without AVX-512.
+  if (work.a_type == DType::bf16 && !setup.runtime.lane().starts_with("avx512")) return {};
   return [=](const Operands& in) { return bind(work, b, in); };
 }
 

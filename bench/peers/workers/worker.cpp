@@ -7,7 +7,7 @@
 //   time           one sample, in seconds for a call
 //   check          the relative error of the last call's output
 //
-// WORK is: operation format m k n from_memory b_transposed a_transposed batch.
+// WORK is: operation format m k n from_memory b_transposed a_transposed batch a_type.
 // To prepare a LayerWork it is: "layer" call format m width keys from_memory heads group.
 #include "worker.hpp"
 
@@ -47,6 +47,7 @@ Request read_request(const std::string& operation) {
   work.format = parse_format(read_word());
   std::cin >> request.m >> work.k >> work.n >> work.from_memory >> work.b_transposed >>
       work.a_transposed >> work.batch;
+  work.a_type = parse_dtype(read_word());
   return request;
 }
 
@@ -120,7 +121,7 @@ class Worker {
       std::cout << "unsupported";
       return;
     }
-    operands_ = random_operands(work_, request.m);
+    operands_ = random_operands(setup_.runtime, work_, request.m);
     timer_ = timer_of(rotate(work_, loaded_(operands_)));
     check_ = [this] { return relative_error(setup_.runtime, work_, b_, operands_); };
     std::cout << work_.flops(request.m) << ' ' << work_.bytes();

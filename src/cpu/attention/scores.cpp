@@ -78,7 +78,7 @@ void Band::multiply_page(const Page& keys, Index page, Lookahead lookahead, std:
         const StoredRows rows = {keys.rows.data + col * stride + format.offset_of(k), stride, 0,
                                  static_cast<int>(std::min<Index>(kPanel, keys.count - col))};
         std::byte* const packed = staged + col / kPanel * piece;
-        pack_chunk(tiles.interleave, format, rows, tile.depth, packed);
+        pack_chunk(kernels.interleave, format, rows, tile.depth, packed);
         if (many && kernels.expand)
           kernels.expand(packed, tile.depth, expanded + col / kPanel * kPieceBytes);
       }

@@ -5,38 +5,44 @@
 
 namespace samebit::cpu {
 
-template <class V>
-void multiply_chunks(const Chunks& x, const Chunks& w, int depth, float* parts) {
+template <class V, int Count>
+class ChunkProducts {
   using F = typename V::F;
-  constexpr int kEach = kPanel / V::kWidth;
-  constexpr int kTogether = 4;  // Enough to hide the latency of each. The last may be repeated.
-  const Index vectors = x.count * w.count * kEach;
-  Index next = 0;
-  Index row = 0;
-  Index col = 0;
-  for (Index first = 0; first < vectors; first += kTogether) {
-    const float* left[kTogether];
-    const float* right[kTogether];
-    float* places[kTogether];
-    F sums[kTogether];
-    SAMEBIT_UNROLL
-    for (int i = 0; i < kTogether; ++i) {
-      left[i] = x.data + row * x.stride + next % kEach * V::kWidth;
-      right[i] = w.data + col * w.stride + next % kEach * V::kWidth;
-      places[i] = parts + next * V::kWidth;
-      sums[i] = V::template load<F>(places[i]);
-      if (next + 1 < vectors && ++next % kEach == 0 && ++col == w.count) col = 0, ++row;
-    }
-    for (Index k = 0; k < depth; ++k) {
-      SAMEBIT_UNROLL
-      for (int i = 0; i < kTogether; ++i) {
-        sums[i] = V::fma(V::template load<F>(left[i] + k * x.k_stride),
-                         V::template load<F>(right[i] + k * w.k_stride), sums[i]);
-      }
-    }
-    SAMEBIT_UNROLL
-    for (int i = 0; i < kTogether; ++i) V::store(places[i], sums[i]);
+  static constexpr int kEach = Count / V::kWidth;
+
+ public:
+  static void run(const Chunks& x, const Chunks& w, int depth, float* parts) {
+    for (Index row = 0; row < x.count; ++row)
+      from<8 / kEach>(x, row, w, 0, depth, parts + row * w.count * kPanel);
   }
-}
+
+ private:
+  /// One row of `x`, times those of `w` from `col` on: `C` at a time, and then fewer.
+  template <int C>
+  SAMEBIT_INLINE static void from(const Chunks& x, Index row, const Chunks& w, Index col, int depth,
+                                  float* parts) {
+    for (; col + C <= w.count; col += C) {
+      const auto part = [&](int i) SAMEBIT_INLINE_LAMBDA {
+        return parts + (col + i / kEach) * kPanel + i % kEach * V::kWidth;
+      };
+      const float* left = x.data + row * x.stride;
+      const float* right = w.data + col * w.stride;
+      F sums[C * kEach];
+      SAMEBIT_UNROLL
+      for (int i = 0; i < C * kEach; ++i) sums[i] = V::template load<F>(part(i));
+      for (int k = 0; k < depth; ++k, left += x.k_stride, right += w.k_stride) {
+        SAMEBIT_UNROLL
+        for (int i = 0; i < C * kEach; ++i) {
+          const int at = i % kEach * V::kWidth;
+          sums[i] = V::fma(V::template load<F>(left + at),
+                           V::template load<F>(right + i / kEach * w.stride + at), sums[i]);
+        }
+      }
+      SAMEBIT_UNROLL
+      for (int i = 0; i < C * kEach; ++i) V::store(part(i), sums[i]);
+    }
+    if constexpr (C > 1) from<C / 2>(x, row, w, col, depth, parts);
+  }
+};
 
 }  // namespace samebit::cpu

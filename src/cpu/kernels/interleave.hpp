@@ -1,4 +1,5 @@
-// Tiles::interleave: stored rows to a packed panel. formats/panels.hpp describes the layout.
+// FormatKernels::interleave: stored rows to a packed panel. formats/panels.hpp describes the
+// layout.
 #pragma once
 
 #include "cpu/kernels/vectors.hpp"
@@ -90,6 +91,70 @@ struct Interleave {
       to += geometry.words * 4 * kPanel;
       if (geometry.short_bytes == 1) field<1>(from + geometry.short_at, stride, to);
       if (geometry.short_bytes == 2) field<2>(from + geometry.short_at, stride, to);
+    }
+  }
+};
+
+/// Borrowed blocks are packed again for every token, so a whole chunk has a faster way. Its bytes
+/// are transposed as words, whatever they hold, and each field is then cut from one word or two.
+template <class V, class Record>
+class InterleaveBlocks {
+  using U = typename V::U;
+  static constexpr int kRecords = kChunk / Record::kWeights;
+  static constexpr int kBytes = kRecords * Record::kBytes;
+
+ public:
+  static void run(const Geometry& geometry, const std::byte* rows, Index stride, int records,
+                  std::byte* packed) {
+    if (records < kRecords) return Interleave<V>::run(geometry, rows, stride, records, packed);
+    SAMEBIT_LOOP
+    for (int col = 0; col < kPanel; col += V::kWidth)
+      from<0>(rows + col * stride, stride, U{}, packed, col);
+  }
+
+ private:
+  /// Packs the fields that end after byte `Done`. `before` is the word that ends there.
+  template <int Done>
+  SAMEBIT_INLINE static void from(const std::byte* rows, Index stride, U before, std::byte* packed,
+                                  int col) {
+    constexpr int kGroups = V::kWidth == kPanel && Done + 64 <= kBytes ? 4 : 1;
+    constexpr int kFirst = Done + 16 <= kBytes ? Done : kBytes - 16;  // The last may overlap.
+    U words[kGroups][4];
+    if constexpr (kGroups == 4) {
+      V::transpose_lines(rows + kFirst, stride, words);
+    } else {
+      V::transpose(rows + kFirst, stride, words[0]);
+    }
+    SAMEBIT_UNROLL
+    for (int i = 0; i < 4 * kGroups; ++i) {
+      const U word = words[i / 4][i % 4];
+      SAMEBIT_UNROLL
+      for (int taken = 1; taken <= 4; ++taken) {
+        const int end = kFirst + 4 * i + taken;
+        if (end > Done) put(end, taken, before, word, packed, col);
+      }
+      before = word;
+    }
+    if constexpr (Done + 16 * kGroups < kBytes)
+      from<Done + 16 * kGroups>(rows, stride, before, packed, col);
+  }
+
+  /// If a field ends at byte `end`, which is `taken` bytes into `word`, this stores it.
+  SAMEBIT_INLINE static void put(int end, int taken, U before, U word, std::byte* packed, int col) {
+    const int start = (end - 1) / Record::kBytes * Record::kBytes;
+    const int words = end - start - Record::kWordsAt;
+    std::byte* const record = packed + start * kPanel;
+    if (words > 0 && words % 4 == 0) {
+      V::store(record + (words - 4) * kPanel + 4 * col,
+               taken == 4 ? word : before >> 8 * taken | word << (32 - 8 * taken));
+    } else if (words == 0 || end - start == Record::kBytes) {
+      std::byte* const to = record + 4 * Record::kWords * kPanel + Record::kShortBytes * col;
+      const U field = word << (32 - 8 * taken) >> (32 - 8 * Record::kShortBytes) % 32;
+      if (Record::kShortBytes == 2) V::store_low_halves(to, field);
+      using Halves = typename VectorOf<std::uint16_t, 2 * V::kWidth>::Type;
+      using Bytes = typename VectorOf<std::uint8_t, V::kWidth>::Type;
+      if (Record::kShortBytes == 1)
+        V::store(to, __builtin_convertvector(__builtin_convertvector(field, Halves), Bytes));
     }
   }
 };

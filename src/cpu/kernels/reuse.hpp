@@ -34,9 +34,11 @@ struct Reuse {
   static void finish(const Panels& sums, const Window& window, const Output& output) {
     Lesser->finish(sums, window, output);
   }
+  template <Format Name>
   static void interleave(const Geometry& geometry, const std::byte* rows, Index stride, int records,
                          std::byte* packed) {
-    Lesser->tiles->interleave(geometry, rows, stride, records, packed);
+    Lesser->tiles->formats[static_cast<int>(Name)].interleave(geometry, rows, stride, records,
+                                                              packed);
   }
 
   static const RowKernels& rows() { return Lesser->tiles->rows(); }

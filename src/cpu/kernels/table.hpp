@@ -42,6 +42,7 @@ consteval Family make_family(Family family = {}) {
     return make_family<V, Kernel, Shape, Theirs, Entry + 1>(family);
   } else {
     family.tall = Shape::kTall;
+    family.vector = V::kWidth;
     return family;
   }
 }
@@ -141,9 +142,12 @@ struct Table {
     }
   }
 
-  static consteval auto interleave() {
+  template <Format Name, class Record>
+  static consteval Interleaver interleave() {
     if constexpr (Lesser::has(kInterleave)) {
-      return Lesser::interleave;
+      return Lesser::template interleave<Name>;
+    } else if constexpr (Record::kBlocks > 0) {
+      return InterleaveBlocks<V, Record>::run;
     } else {
       return Interleave<V>::run;
     }
@@ -166,16 +170,19 @@ struct Table {
   }
 
   static consteval Tiles tiles() {
-    Tiles table = {absmax_of<V>,
-                   round<V>,
-                   interleave(),
-                   multiply_chunks<V>,
-                   {},
-                   {kTransposing<DType::f32>, kTransposing<DType::f16>, kTransposing<DType::bf16>},
-                   rows};
+    Tiles table = {
+        absmax_of<V>,
+        round<V>,
+        {ChunkProducts<typename V::Narrow, kPanel / 2>::run, ChunkProducts<V, kPanel>::run},
+        {},
+        {kTransposing<DType::f32>, kTransposing<DType::f16>, kTransposing<DType::bf16>},
+        rows,
+        nullptr};
+    if constexpr (requires { typename V::Pairs; }) table.pairs = &V::Pairs::kKernels;
     for (int i = 0; i < kFormatCount; ++i) {
       visit_format(static_cast<Format>(i), [&]<Format Name, class F>(Row<Name, F>) {
         table.formats[i] = kernels_for<Name, F>();
+        table.formats[i].interleave = interleave<Name, typename F::Record>();
       });
     }
     return table;

@@ -1,5 +1,6 @@
 // AVX-512 with VNNI's dot products.
 #include "cpu/isa/x86/avx512.hpp"
+#include "cpu/isa/x86/bf16_pairs.hpp"
 #include "cpu/isa/x86/quad_dot.hpp"
 
 namespace samebit::cpu {
@@ -7,6 +8,7 @@ namespace {
 
 struct Avx512Vnni : Avx512 {
   using Dot = QuadDot<Avx512Vnni>;
+  using Pairs = PairsOf<Avx512Vnni>;
 
   using ExpandedShapes = Shapes<0, 6, 6, 0, 6>;
   using ByteShapes = ExpandedShapes;

@@ -38,14 +38,22 @@ class RowReader {
 
 }  // namespace
 
-void prepare_inputs(const Lane& lane, const Problem& problem, const Matrix& a, const Window& window,
-                    std::byte* out, Index chunk_stride) {
+void prepare_inputs(const Lane& lane, const Problem& problem, const Plan& plan, const Matrix& a,
+                    const Window& window, std::byte* out, Index chunk_stride) {
   const Arithmetic form = problem.arithmetic();
   const Index end = window.col + window.cols;
   // Floats go many rows at a time where they can, as a transposed input needs.
   const Index rows = form == Arithmetic::floats && !problem.a_rows ? window.rows : 1;
   for (Index i = 0; i < window.rows; i += rows) {
     const Matrix row = from(a, problem.a_row(window.row + i), 0);
+    // One chunk of each row is too short a run for the hardware's prefetchers.
+    if (constexpr Index kAhead = 4;
+        rows == 1 && window.cols < problem.k && i + kAhead < window.rows) {
+      const std::byte* later = address(a, problem.a_row(window.row + i + kAhead), window.col);
+      const Index bytes = std::min<Index>(window.cols, kChunk) * problem.a.element;
+      for (Index at = 0; a.col_stride == problem.a.element && at < bytes; at += 64)
+        __builtin_prefetch(later + at);
+    }
     RowReader reader(lane, row);
     const float largest = form == Arithmetic::rows ? reader.absmax(problem.k) : 0;
     for (Index k = window.col; k < end; k += kChunk) {
@@ -54,6 +62,8 @@ void prepare_inputs(const Lane& lane, const Problem& problem, const Matrix& a, c
       if (form == Arithmetic::floats) {
         lane.widen(from(row, 0, k), rows, depth,
                    {reinterpret_cast<float*>(to), kInputBytes / 4, kPanel});
+        for (Index r = 0; plan.paired && r < rows; ++r)
+          lane.tiles->pairs->pair_row(to + r * kInputBytes, depth);
       } else {
         lane.tiles->round(reader.chunk(k, depth), depth,
                           form == Arithmetic::rows ? &largest : nullptr, to);
@@ -72,7 +82,7 @@ const std::byte* InputFeed::feed(Index row, Index rows, Index k, Tile& tile) con
   if (task_.plan.inputs == Inputs::shared) {
     return task_.inputs + k / kChunk * task_.chunk_stride + row * kInputBytes;
   }
-  prepare_inputs(task_.lane, task_.problem, a_,
+  prepare_inputs(task_.lane, task_.problem, task_.plan, a_,
                  {task_.window.row + row, rows, k, depth_at(k, task_.problem.k)}, buffer_, 0);
   return buffer_;
 }

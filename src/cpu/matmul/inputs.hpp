@@ -9,8 +9,8 @@ namespace samebit::cpu {
 
 /// Prepares `window` of the problem's input, whose columns are k and start at a chunk, from `a`.
 /// Rows go kInputBytes apart in `out`, and chunks `chunk_stride` apart.
-void prepare_inputs(const Lane& lane, const Problem& problem, const Matrix& a, const Window& window,
-                    std::byte* out, Index chunk_stride);
+void prepare_inputs(const Lane& lane, const Problem& problem, const Plan& plan, const Matrix& a,
+                    const Window& window, std::byte* out, Index chunk_stride);
 
 /// Brings input rows to the tiles of one task, wherever the plan has them.
 class InputFeed {

@@ -55,7 +55,7 @@ void run_route(const Task& task) {
 class Slab {
  public:
   static constexpr std::size_t kMostParts = 64;
-  static constexpr int kForms = 3;
+  static constexpr int kForms = 4;  ///< Of prepared rows: one for each Arithmetic, and pairs.
 
   Slab(const Context& context, const Problems& problems, const ScratchLayout& layout,
        std::byte* scratch)
@@ -66,7 +66,7 @@ class Slab {
     std::array<Plan, kMostParts> plans;
     std::array<bool, kMostParts> empty;
     std::array<bool, kMostParts> gated;
-    std::array<int, kMostParts> form_of;  // Each Arithmetic has a form of prepared rows.
+    std::array<int, kMostParts> form_of;
     std::array<bool, kForms> forms = {};
     std::size_t count = 0;
     Index m = 0;
@@ -81,7 +81,7 @@ class Slab {
       empty[count] = problem.empty();
       if (empty[count]) continue;
       plans[count] = make_plan(context_, problem, layout_.shared_bytes, layout_.workers);
-      form_of[count] = static_cast<int>(problem.arithmetic());
+      form_of[count] = plans[count].paired ? kForms - 1 : static_cast<int>(problem.arithmetic());
       m = problem.m;
       if (plans[count].inputs != Inputs::shared) continue;
       forms[form_of[count]] = true;
@@ -102,7 +102,7 @@ class Slab {
       const Index row = share(m, slabs, slab);
       const Index rows = share(m, slabs, slab + 1) - row;
       if (size_ + count > kMostParts || used_ + rows * row_bytes > layout_.shared_bytes) run();
-      std::array<Index, kForms> places = {-1, -1, -1};
+      std::array<Index, kForms> places = {-1, -1, -1, -1};
       for (std::size_t i = 0; i < count; ++i) {
         if (empty[i]) continue;
         Index& place = places[form_of[i]];
@@ -157,7 +157,7 @@ class Slab {
       const Index chunk = share(chunks, own_cuts, task % cuts);
       const Index end = std::min(share(chunks, own_cuts, task % cuts + 1) * kChunk, problem.k);
       prepare_inputs(
-          context_.lane, problem, problem.a.at({}),
+          context_.lane, problem, part.plan, problem.a.at({}),
           {part.row + row, std::min(kRows, part.rows - row), chunk * kChunk, end - chunk * kChunk},
           scratch_ + part.inputs + (chunk * part.rows + row) * kInputBytes,
           part.rows * kInputBytes);

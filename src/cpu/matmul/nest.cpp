@@ -52,9 +52,9 @@ class Nest {
         for (Index row = 0; row < rows_; row += row_block) {
           const Index rows = std::min(row_block, rows_ - row);
           const std::byte* x = inputs_.feed(row, rows, k, tile_);
-          Strip strip(family(), rows, right - left);
+          Strip strip(family(), rows, padded(right - left));
           for (Index col = left; col < right; col += strip.width) {
-            if (col + strip.width > right) strip = Strip(family(), rows, right - col);
+            if (col + strip.width > right) strip = Strip(family(), rows, padded(right - col));
             weights_.feed(strip, {col, k},
                           col + strip.width < right ? Spot{col + strip.width, k} : after, tile_);
             run_strip(strip, x,
@@ -67,6 +67,12 @@ class Nest {
   }
 
  private:
+  /// The columns that tiles may read, and had best: panels are padded, unlike the caller's matrix.
+  [[nodiscard]] Index padded(Index cols) const {
+    const bool panels = reading_ == Reading::packed || reading_ == Reading::staged;
+    return panels && cols > family().vector ? round_up(cols, family().vector) : cols;
+  }
+
   /// How many columns have their sums in scratch together.
   [[nodiscard]] Index column_block(Index cols) const {
     // L1 has no room for many rows that are 4 KiB apart.
@@ -83,9 +89,11 @@ class Nest {
   /// one for all those before. That spares the fastest kernels most of the nest's work. Returns the
   /// column at which the nest goes on.
   Index stream(Index first, Index end, Index block) {
-    if (weights_.chunk_step() == 0 || inputs_.chunk_step() == 0 || first == end) return first;
+    if (inputs_.chunk_step() == 0 || first == end) return first;
     const Strip strip(family(), rows_, std::min(block, end - first));
     if (strip.tiles > 1 || strip.width < std::min(block, end - first)) return first;
+    if (weights_.repacks(strip.width)) return stream_borrowed(strip, first, end);
+    if (weights_.chunk_step() == 0) return first;
     if (rows_ == 1 && strip.width == kPanel && problem_.arithmetic() != Arithmetic::floats) {
       first = weave(strip, first, end);
       if (first == end) return end;
@@ -129,6 +137,32 @@ class Nest {
         task_.lane.finish(sums_at(0, 0), {task_.window.row, rows_, left, cols}, output_);
     }
     return stop;
+  }
+
+  /// The same for stored rows, each piece of which is packed just before its tile.
+  Index stream_borrowed(const Strip& strip, Index first, Index end) {
+    const Index chunks = (problem_.k - 1) / kChunk;
+    const std::byte* const x = inputs_.feed(0, rows_, 0, tile_);
+    const Panels sums = sums_at(0, 0);
+    for (; first + kPanel <= end; first += kPanel) {
+      tile_.depth = kChunk;
+      tile_.last = false;
+      tile_.count = 1;
+      tile_.out.panels = sums;
+      if (chunks > 0 && !tile_.w.data) weights_.feed(strip, {first, 0}, {}, tile_);
+      for (Index chunk = 0; chunk < chunks; ++chunk) {
+        weights_.repack(first, chunk, tile_);
+        tile_.x.data = x + chunk * inputs_.chunk_step();
+        tile_.sums.earlier = chunk > 0 ? sums.data : nullptr;
+        strip.kernels[rows_ - 1](tile_);
+      }
+      tile_.depth = depth_at(chunks * kChunk, problem_.k);
+      tile_.last = true;
+      weights_.feed(strip, {first, chunks * kChunk}, {}, tile_);
+      run_strip(strip, x + chunks * inputs_.chunk_step(), {task_.window.row, rows_, first, kPanel},
+                sums, chunks > 0);
+    }
+    return first;
   }
 
   /// Takes a chunk from each of kWoven runs of panels in turn, and returns the column after them.

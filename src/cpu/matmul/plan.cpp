@@ -24,8 +24,12 @@ bool runs_through_k(const Matrix& rows, Index count) {
 Plan choose_route(const Tiles& tiles, const Tuning& tuning, const Problem& problem) {
   // A lane with more registers has taller tiles of 32 columns, and so does without copies longer.
   const Index tall = tiles.formats[0].direct->heights[2];
+  const bool few_outputs = problem.k >= kFewestChunks * kChunk && problem.m <= kNarrowest &&
+                           problem.m * problem.n <= kMostChunkedOutputs && !problem.a_rows &&
+                           runs_through_k(problem.a.first, problem.m);
   if (problem.weights) {
     if (!problem.weights->packed) return {Route::nest, Reading::borrowed};
+    if (few_outputs && problem.weights->by_chunks) return {Route::chunks};
     const bool swaps = problem.n <= std::max(tuning.swapped_columns, tall) && problem.m >= kPanel &&
                        problem.weights->format->dtype == DType::f32 &&
                        problem.a.first.col_stride == problem.a.element && !problem.a_rows &&
@@ -33,11 +37,8 @@ Plan choose_route(const Tiles& tiles, const Tuning& tuning, const Problem& probl
     return swaps ? Plan{Route::swapped, Reading::transposing} : Plan{Route::nest, Reading::packed};
   }
   const Matrix& b = problem.b.first;
-  if (problem.k >= kFewestChunks * kChunk && std::max(problem.m, problem.n) < kNarrowest &&
-      !problem.a_rows && runs_through_k(problem.a.first, problem.m) &&
-      runs_through_k(transposed(b), problem.n)) {
+  if (few_outputs && problem.n <= kNarrowest && runs_through_k(transposed(b), problem.n))
     return {Route::chunks};
-  }
   if (b.col_stride == problem.b.element) {
     if (chunk_span(problem, b.row_stride) <=
         (problem.m <= 2 * tuning.swept_rows ? tuning.in_place_span : tuning.l1_bytes)) {
@@ -49,6 +50,16 @@ Plan choose_route(const Tiles& tiles, const Tuning& tuning, const Problem& probl
     return {Route::nest, Reading::transposing};
   }
   return {Route::nest, Reading::staged};
+}
+
+bool takes_pairs(const Tiles& tiles, const Tuning& tuning, const Problem& problem,
+                 const Plan& plan) {
+  const DType b = problem.weights ? problem.weights->format->element : problem.b.first.dtype;
+  // Staging a matrix that tiles could read where it lies takes more rows to repay.
+  const Index rows = tuning.paired_rows * (plan.reading == Reading::in_place ? 4 : 1);
+  return tiles.pairs && rows > 0 && problem.m >= rows && problem.a.first.dtype == DType::bf16 &&
+         b == DType::bf16 && problem.arithmetic() == Arithmetic::floats && problem.k >= kBlock &&
+         plan.route == Route::nest && plan.reading != Reading::transposing;
 }
 
 bool takes_inputs_in_place(const Tuning& tuning, const Problem& problem, const Plan& plan) {
@@ -71,6 +82,8 @@ bool takes_inputs_in_place(const Tuning& tuning, const Problem& problem, const P
 /// How many columns' time a task loses by starting from cold memory.
 double cold_columns(const Tuning& tuning, const Problem& problem, const Plan& plan, Index rows) {
   if (plan.route == Route::sweep) return 512;  // Each of its runs through memory starts anew.
+  // Only a strip fetches the next, and one that is not fetched takes three times as long.
+  if (plan.reading == Reading::borrowed) return 3.0 * kPanel / static_cast<double>(rows);
   if (plan.reading != Reading::packed) return 0;
   return static_cast<double>(tuning.prefetch_lead * kPanel) /
          static_cast<double>(problem.weights->stride) / static_cast<double>(rows);
@@ -113,6 +126,8 @@ Plan make_plan(const Context& context, const Problem& problem, Index shared_byte
   if (!tiles) return {Route::reference};
   if (problem.k == 0) return {Route::zeros};
   Plan plan = choose_route(*tiles, context.tuning, problem);
+  plan.paired = takes_pairs(*tiles, context.tuning, problem, plan);
+  if (plan.paired && !problem.weights) plan.reading = Reading::staged;
   if (takes_inputs_in_place(context.tuning, problem, plan)) {
     if (plan.route == Route::nest && plan.reading == Reading::in_place && problem.k <= kChunk &&
         problem.n >= kNarrowest && !problem.bias.used && stores_directly(problem)) {
@@ -129,7 +144,10 @@ Plan make_plan(const Context& context, const Problem& problem, Index shared_byte
                       : problem.weights                          ? 48
                                                                  : kStagedRows;
   const Index fitting = shared_bytes / kInputBytes / ceil_div(problem.k, kChunk);
-  const bool shared = !large && problem.items() == 1 && fitting >= std::min(problem.m, least);
+  // With few columns a row is used only once, and many rows would leave L2 before that.
+  const bool narrow = problem.n <= kWidest && problem.m > kRowBlock / 4;
+  const bool shared =
+      !large && !narrow && problem.items() == 1 && fitting >= std::min(problem.m, least);
   plan.inputs = shared ? Inputs::shared : Inputs::own;
   return plan;
 }

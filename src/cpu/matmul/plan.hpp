@@ -37,6 +37,7 @@ struct Plan {
   Route route;
   Reading reading = Reading::in_place;
   Inputs inputs = Inputs::in_place;
+  bool paired = false;  ///< It takes PairKernels.
 };
 
 /// How a part of a problem is cut into tasks, along each axis.
@@ -70,6 +71,8 @@ inline constexpr Index kStagedRows = 1056;
 
 /// The fewest whole chunks for Route::chunks: as many as any lane transposes at once.
 inline constexpr Index kFewestChunks = 8;
+/// With more outputs, tiles have enough sums to hide the latency of each.
+inline constexpr Index kMostChunkedOutputs = 48;
 
 /// The widest tile.
 inline constexpr Index kWidest = kNarrowest << (kWidths - 1);

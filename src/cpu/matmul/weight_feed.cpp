@@ -6,6 +6,9 @@ namespace {
 /// The second half of the buffer is for expanded pieces.
 constexpr Index kExpandedAt = kWidest / kPanel * kPieceBytes;
 
+/// From one staged panel to the next. Pairs take a line more than half of it.
+Index staged_floats(int depth) { return Index{std::max(depth, 2)} * kPanel; }
+
 }  // namespace
 
 WeightFeed::WeightFeed(const Task& task, const BatchIndex& item, Reading reading)
@@ -16,12 +19,14 @@ WeightFeed::WeightFeed(const Task& task, const BatchIndex& item, Reading reading
       streams_(reading == Reading::borrowed || reading == Reading::transposing ||
                (reading == Reading::packed && task.window.rows <= tuning_.streamed_rows)),
       buffer_(task.scratch + task.sizes.sums),
-      b_(problem_.b.at(item)) {
+      b_(problem_.b.at(item)),
+      pairs_(task.plan.paired ? lane_.tiles->pairs : nullptr) {
   const Tiles& tiles = *lane_.tiles;
   if (!problem_.weights) {
     const int dtype = static_cast<int>(reading == Reading::staged ? DType::f32 : b_.dtype);
     family_ =
         reading == Reading::transposing ? tiles.transposing[dtype] : tiles.formats[dtype].direct;
+    if (pairs_) family_ = pairs_->tiles;
     return;
   }
   const FormatKernels& kernels = tiles.formats[static_cast<int>(problem_.weights->format->format)];
@@ -30,19 +35,26 @@ WeightFeed::WeightFeed(const Task& task, const BatchIndex& item, Reading reading
       task.window.rows >= (tuning_.expanded_rows ? tuning_.expanded_rows : kernels.expand_rows);
   family_ = many ? kernels.expanded : kernels.direct;
   expand_ = many ? kernels.expand : nullptr;
+  if (pairs_) family_ = pairs_->tiles, expand_ = pairs_->pair_packed;
+  interleave_ = kernels.interleave;
   out_of_order_ = kernels.out_of_order;
   const Geometry& geometry = problem_.weights->format->geometry;
   prefix_ = geometry.prefix;
-  chunk_bytes_ = kChunk / geometry.weights * geometry.bytes;
+  records_ = kChunk / geometry.weights;
+  chunk_bytes_ = Index{records_} * geometry.bytes;
 }
 
 void WeightFeed::begin_chunk(Spot first, Index cols, int depth) {
   if (reading_ != Reading::staged) return;
   staged_col_ = first.col;
-  const Panels to = {reinterpret_cast<float*>(buffer_), kPanel, Index{depth} * kPanel};
+  const Panels to = {reinterpret_cast<float*>(buffer_), kPanel, staged_floats(depth)};
   // Tiles read to the end of a panel, where stale subnormals would slow some CPUs.
   if (cols % kPanel) std::fill_n(to.data + cols / kPanel * to.panel_stride, to.panel_stride, 0.0F);
   lane_.widen(from(b_, first.k, first.col), depth, cols, to);
+  for (Index panel = 0; pairs_ && panel * kPanel < cols; ++panel) {
+    std::byte* const piece = buffer_ + 4 * panel * to.panel_stride;
+    pairs_->pair_staged(piece, depth, piece);
+  }
 }
 
 void WeightFeed::feed(const Strip& strip, Spot spot, Spot next, Tile& tile) const {
@@ -61,15 +73,16 @@ void WeightFeed::feed(const Strip& strip, Spot spot, Spot next, Tile& tile) cons
       break;
     }
     case Reading::staged: {
-      const Index bytes = Index{tile.depth} * kPanel * 4;
+      const Index bytes = 4 * staged_floats(tile.depth);
       const auto offset = [&](Index col) {
         return (col - staged_col_) / kPanel * bytes + (col - staged_col_) % kPanel * 4;
       };
       tile.w.data = buffer_ + offset(spot.col);
       tile.w.stride = Index{kPanel} * 4;
       tile.w.panel_stride = bytes;
-      tile.prefetch = prefetch_from(
-          buffer_, next.k == spot.k && next.col > spot.col ? offset(next.col) : 0, bytes, bytes);
+      tile.prefetch =
+          prefetch_from(buffer_, next.k == spot.k && next.col > spot.col ? offset(next.col) : 0,
+                        pairs_ ? bytes / 2 : bytes, bytes);
       break;
     }
     case Reading::transposing:
@@ -138,13 +151,12 @@ void WeightFeed::pack_borrowed(const Strip& strip, Spot spot, Tile& tile) const 
   const WeightMatrix& weights = *problem_.weights;
   for (Index col = 0; col < strip.width; col += kPanel) {
     std::byte* panel = buffer_ + col / kPanel * kPieceBytes;
+    const Index row = spot.col + col;
     const auto pack = [&](StoredRows rows, Index offset) {
       if (tile.last) pack_prefixes(*weights.format, rows, panel);
       rows.data += offset;
-      pack_chunk(lane_.tiles->interleave, *weights.format, rows, tile.depth,
-                 panel + prefix_ * kPanel);
+      pack_chunk(interleave_, *weights.format, rows, tile.depth, panel + prefix_ * kPanel);
     };
-    const Index row = spot.col + col;
     const auto count = static_cast<int>(std::min<Index>(kPanel, weights.n - row));
     pack({weights.data + row * weights.stride, weights.stride, 0, count},
          prefix_ + spot.k / kChunk * chunk_bytes_);

@@ -40,6 +40,22 @@ class WeightFeed {
     return problem_.weights ? width / kPanel * problem_.weights->stride : width * b_.col_stride;
   }
 
+  /// Whether `repack` serves tiles of that width.
+  [[nodiscard]] bool repacks(Index width) const {
+    return reading_ == Reading::borrowed && !expand_ && width == kPanel;
+  }
+
+  /// As `feed`, for a whole chunk of a whole panel, and a tile that has been fed before. It is
+  /// apart since such a piece may take only 60 ns.
+  void repack(Index col, Index chunk, Tile& tile) const {
+    const WeightMatrix& weights = *problem_.weights;
+    const std::byte* const rows = weights.data + col * weights.stride;
+    interleave_(weights.format->geometry, rows + prefix_ + chunk * chunk_bytes_, weights.stride,
+                records_, buffer_ + prefix_ * kPanel);
+    tile.prefetch.address =
+        reinterpret_cast<std::uintptr_t>(rows) + (weights.stride + chunk * chunk_bytes_) * kPanel;
+  }
+
   /// Call it before the strips of each chunk of each block of columns.
   void begin_chunk(Spot first, Index cols, int depth);
 
@@ -62,8 +78,11 @@ class WeightFeed {
   Matrix b_;
   const Family* family_;
   void (*expand_)(const std::byte*, int, std::byte*) = nullptr;
+  const PairKernels* pairs_;  ///< If the plan takes them.
+  Interleaver interleave_ = nullptr;
   Index prefix_ = 0;       ///< Bytes before a stored row's first chunk.
   Index chunk_bytes_ = 0;  ///< Bytes in one chunk of a stored row.
+  int records_ = 0;        ///< In one chunk.
   Index staged_col_ = 0;
 };
 

@@ -49,7 +49,8 @@ void for_each_panel(const Context& context, const PackTarget& target, const Body
 template <class Stored>
 void pack_panel(const Lane& lane, const PackTarget& target, const PanelRows& rows,
                 const StoredRows& prefixes, const Stored& stored) {
-  const Interleaver interleave = lane.tiles ? lane.tiles->interleave : nullptr;
+  const Interleaver interleave =
+      lane.tiles ? lane.tiles->formats[static_cast<int>(target.format.format)].interleave : nullptr;
   const bool last = target.first + rows.source_row + rows.count == target.n;
   const StoredRows padding = padding_rows(last ? rows.first_col + rows.count : kPanel);
   pack_prefixes(target.format, prefixes, rows.panel);

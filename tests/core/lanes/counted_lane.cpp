@@ -52,11 +52,15 @@ CountedLane::CountedLane(const Runtime& runtime)
   if (!lane_.tiles) return;
   tiles_ = *std::exchange(lane_.tiles, &tiles_);
   count<4>(tiles_.round, "round");
-  count<4>(tiles_.interleave, "interleave");
-  count<5>(tiles_.multiply_chunks, "multiply_chunks");
+  for (auto& kernel : tiles_.multiply_chunks) count<5>(kernel, "multiply_chunks");
   for (const Format format : formats()) {
-    count<5 + kFormatCount>(tiles_.formats[static_cast<int>(format)].expand,
-                            std::string(name(format)) + " expand");
+    cpu::FormatKernels& kernels = tiles_.formats[static_cast<int>(format)];
+    count<5 + 2 * kFormatCount>(kernels.expand, std::string(name(format)) + " expand");
+    count<5 + 2 * kFormatCount>(kernels.interleave, std::string(name(format)) + " interleave");
+  }
+  if (tiles_.pairs && detail::Access::state(runtime).tuning.paired_rows > 0) {
+    pairs_ = *std::exchange(tiles_.pairs, &pairs_);
+    pairs_.tiles = counted(pairs_.tiles, "pairs");
   }
   for (const Format format : formats()) {
     const auto i = static_cast<std::size_t>(format);
@@ -75,7 +79,7 @@ const cpu::Family* CountedLane::counted(const cpu::Family* family, const std::st
   cpu::Family& copy = families_.emplace_back(*family);
   for (int width = 0; width < cpu::kWidths; ++width) {
     for (int rows = 1; rows <= cpu::kTallest; ++rows) {
-      count<768>(copy.kernels[width][rows - 1], label + " " + std::to_string(rows) + "x" +
+      count<832>(copy.kernels[width][rows - 1], label + " " + std::to_string(rows) + "x" +
                                                     std::to_string(cpu::kNarrowest << width));
     }
   }

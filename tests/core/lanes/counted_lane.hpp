@@ -28,6 +28,7 @@ class CountedLane {
   const cpu::Lane* original_;
   cpu::Lane lane_;
   cpu::Tiles tiles_ = {};
+  cpu::PairKernels pairs_ = {};
   std::deque<cpu::Family> families_;
 };
 

@@ -32,6 +32,8 @@ void expect_each_tile(const Array& expected, const Multiply& multiply) {
 TEST_P(Kernels, EveryEntryOfTheTableRunsAndGivesPortablesBits) {
   const CountedLane lane(runtime());
   EXPECT_FALSE(CountedLane::unreached().empty());
+  cpu::Tuning& tuning = detail::Access::state(runtime()).tuning;
+  const bool has_pairs = std::exchange(tuning.paired_rows, 0) > 0;
 
   for (const Format format : formats()) {
     const Index k = fitting_k(format, kDepth);
@@ -40,12 +42,17 @@ TEST_P(Kernels, EveryEntryOfTheTableRunsAndGivesPortablesBits) {
     const Array expected = portable_linear(x, stored);
     for (const int expand_rows : {1, std::numeric_limits<int>::max()}) {
       SCOPED_TRACE(testing::Message() << name(format) << ", expanded from " << expand_rows);
-      detail::Access::state(runtime()).tuning.expanded_rows = expand_rows;
+      tuning.expanded_rows = expand_rows;
+      tuning.paired_rows = has_pairs && expand_rows == 1 && format == Format::bf16;
       Weights weights;
       expect_each_tile(expected, [&](const View& y) {
         if (weights.n() != y.cols) weights = runtime().pack(stored.rows(0, y.cols));
         runtime().linear(corner(x, y.rows, k), weights, y);
       });
+      // Pairs take the place of widening, which f32 inputs still need.
+      if (std::exchange(tuning.paired_rows, 0) == 0) continue;
+      const Array wide = random_array(kRows, k, 1);
+      ASSERT_TRUE(linear_agrees(wide, stored));
     }
   }
 
@@ -60,7 +67,7 @@ TEST_P(Kernels, EveryEntryOfTheTableRunsAndGivesPortablesBits) {
     }
   }
 
-  const Array row = random_array(1, cpu::kFewestChunks * kChunk, 5);
+  const Array row = random_array(1, (kPanel + cpu::kFewestChunks) * kChunk, 5);
   const Array dot(1, 1);
   runtime().matmul(row, row.t(), dot);
   EXPECT_TRUE(dot.holds(portable_matmul(row, row.t())));

@@ -135,6 +135,20 @@ TEST_P(Matmul, FewOutputsOfManyChunks) {
   }
 }
 
+TEST_P(Matmul, NarrowWeightsHaveACopyThatRunsAcrossChunks) {
+  for (int seed = 0; seed < 24; ++seed) {
+    Random random(seed);
+    const Index n = seed % 2 ? random.between(1, 31) : random.between(1, 5);
+    const Index m = random.between(1, std::min(cpu::kMostChunkedOutputs / n, Index{8}));
+    const Index k = random.between(cpu::kFewestChunks, seed % 3 ? 18 : 40) * kChunk +
+                    (random.one_in(2) ? 0 : random.between(1, kChunk - 1));
+    const Format format = std::array{Format::f32, Format::bf16, Format::f8_e4m3}[seed % 3];
+    const Array x = random_array(m, k, random.next(), any_dtype(random));
+    ASSERT_TRUE(linear_agrees(x, random_stored(format, n, k, seed), random_epilogue(random, m, n)))
+        << "; seed " << seed;
+  }
+}
+
 TEST_P(Matmul, TheOutputMayBeItsOwnCAndGate) {
   const Array a = random_array(23, 300, 1);
   const Array b = random_array(300, 37, 2);
