@@ -45,7 +45,8 @@ test-sanitize: build-sanitize
 .PHONY: test-emulated build-sanitize
 test-emulated: build-sanitize
 	ctest --preset sanitize --label-regex 'cuda|metal'
-	SAMEBIT_CLI=build/sanitize/bin/samebit_emulated $(VENV)/bin/pytest -q -rs tests/cli/test_gpus.py
+	SAMEBIT_CLI=build/sanitize/bin/samebit_emulated $(VENV)/bin/pytest -q -rs tests/cli/test_gpus.py \
+	  tests/gguf/test_transformer_gpus.py
 
 build-sanitize: $(VENV)/ready
 	scripts/install-packages build metal

@@ -41,7 +41,7 @@ endif()
 if(TARGET samebit_cuda)
   samebit_find_cuda(why_not)
   if(TARGET CUDA::cublas)
-    add_executable(cuda_bench cuda/main.cpp cuda/vendor.cpp)
+    add_executable(cuda_bench cuda/main.cpp cuda/stream.cpp cuda/table.cpp cuda/vendor.cpp)
     # Only the device's time is measured.
     target_compile_options(cuda_bench PRIVATE -O1)
     target_link_libraries(cuda_bench PRIVATE samebit_measure CUDA::cudart_static CUDA::cublas

@@ -4,7 +4,7 @@
 # would have to enable it too.
 
 set(SAMEBIT_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO if it can be")
-set(SAMEBIT_CUDA_ARCHITECTURES "75;80;86;90"
+set(SAMEBIT_CUDA_ARCHITECTURES "75;80;86;90;100;120"
     CACHE STRING "The GPUs to compile for, from the oldest to the newest, or native")
 set(SAMEBIT_CUDA_VERSION 13.0)
 
@@ -30,7 +30,7 @@ endmacro()
 # Sets COMMAND to nvcc with all our flags. If that cannot compile, it sets WHY_NOT too: nvcc takes
 # only the host compilers that it knows.
 function(samebit_nvcc command why_not)
-  set(nvcc ${CUDAToolkit_NVCC_EXECUTABLE} -ccbin=${CMAKE_CXX_COMPILER} -std=c++20 -O3
+  set(nvcc ${CUDAToolkit_NVCC_EXECUTABLE} -ccbin=${CMAKE_CXX_COMPILER} -std=c++20 -O3 --threads=0
            --expt-relaxed-constexpr -Xcompiler=-fPIC,-fvisibility=hidden
            # The bits depend on these.
            --fmad=false --ftz=false --prec-div=true)
@@ -43,7 +43,7 @@ function(samebit_nvcc command why_not)
     foreach(number ${SAMEBIT_CUDA_ARCHITECTURES})
       list(APPEND nvcc -gencode=arch=compute_${number},code=sm_${number})
     endforeach()
-    # The driver compiles this for any later GPU.
+    # A driver compiles this for any later GPU, but only if it is as new as the toolkit.
     list(GET SAMEBIT_CUDA_ARCHITECTURES -1 newest)
     list(APPEND nvcc -gencode=arch=compute_${newest},code=compute_${newest})
   endif()

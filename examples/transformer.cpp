@@ -1,5 +1,5 @@
 // Runs a Llama-style model, such as SmolLM2, from its GGUF file on samebit's operations alone.
-// This file does no float arithmetic of its own, so the logits have the same bits on every CPU,
+// This file does no float arithmetic of its own, so the logits have the same bits on every device,
 // whatever the threads, the compiler's flags or the way that the tokens are divided into steps.
 #include <algorithm>
 #include <charconv>
@@ -10,6 +10,7 @@
 #include <samebit/io.hpp>
 #include <samebit/samebit.hpp>
 #include <set>
+#include <utility>
 
 namespace sb = samebit;
 using Index = std::int64_t;
@@ -19,7 +20,7 @@ void require(bool condition, const std::string& message) {
 }
 
 struct Layer {
-  sb::io::Matrix attention_norm, mlp_norm;
+  sb::Tensor attention_norm, mlp_norm;
   sb::Weights q, k, v, out, gate, up, down;
 };
 
@@ -29,7 +30,7 @@ struct Model {
   float eps;
   sb::RopeOptions rope = {.pairing = sb::Pairing::neighbours};
   sb::Weights embeddings, output;
-  sb::io::Matrix output_norm, rope_factors;
+  sb::Tensor output_norm, rope_factors;
   std::vector<Layer> layers;
 
   Model(const sb::Runtime& runtime, const sb::io::File& file) {
@@ -43,7 +44,10 @@ struct Model {
     std::set<std::string> used;
     const auto floats = [&](const std::string& name) {
       used.insert(name);
-      return file.matrix(name);
+      const sb::io::Matrix stored = file.matrix(name);
+      sb::Tensor copy = runtime.allocate(stored.view.dtype, stored.view.rows, stored.view.cols);
+      runtime.cast(stored.view, copy.view());
+      return copy;
     };
     const auto pack = [&](const std::string& name) {
       used.insert(name);
@@ -70,7 +74,7 @@ struct Model {
     if (file.has("llama.rope.freq_base")) rope.base = file.value("llama.rope.freq_base").number();
     if (file.find("rope_freqs.weight")) {
       rope_factors = floats("rope_freqs.weight");
-      rope.factors = rope_factors.view;
+      rope.factors = rope_factors.view();
     }
 
     // To ignore a bias or a stretched context would give wrong logits, and no sign of it.
@@ -85,28 +89,34 @@ struct Model {
 struct Cache {
   sb::Format format;
   Index heads, capacity, depth;
-  Index row_bytes = sb::row_bytes(format, depth);
-  std::vector<std::byte> bytes = std::vector<std::byte>(heads * capacity * row_bytes);
+  sb::Tensor memory;
 
   /// Stores each head's `rows` from position `first` on. Returns all the rows up to their end.
   sb::CacheView append(const sb::Runtime& runtime, const sb::ConstView& rows, Index first) {
-    std::byte* const next = bytes.data() + first * row_bytes;
+    const auto row_bytes = static_cast<Index>(sb::row_bytes(format, depth));
+    void* const next = static_cast<std::byte*>(memory.data()) + first * row_bytes;
     const Index length = first + rows.rows;
     if (const std::optional<sb::DType> dtype = sb::format_info(format).dtype) {
-      const sb::Axis each = {heads, capacity * depth};  // These strides count elements.
-      runtime.cast(rows, sb::View(next, *dtype, rows.rows, depth, depth).batched(each));
-      return sb::ConstView(bytes.data(), *dtype, length, depth, depth).batched(each);
+      const auto view = [&](void* data, Index count) {
+        sb::View all(data, *dtype, count, depth, depth);  // These strides count elements.
+        all.tensor = memory.view().tensor;
+        return all.batched({heads, capacity * depth});
+      };
+      runtime.cast(rows, view(next, rows.rows));
+      return sb::ConstView(view(memory.data(), length));
     }
-    const sb::Axis each = {heads, capacity * row_bytes};  // These count bytes.
-    runtime.quantize(rows, {next, format, rows.rows, depth, row_bytes, {each}});
-    return sb::ConstBlockView{bytes.data(), format, length, depth, row_bytes, {each}};
+    const auto blocks = [&](void* data, Index count) {
+      const sb::Axis each = {heads, capacity * row_bytes};  // These count bytes.
+      return sb::BlockView{data, format, count, depth, row_bytes, {each}, memory.view().tensor};
+    };
+    runtime.quantize(rows, blocks(next, rows.rows));
+    return sb::ConstBlockView(blocks(memory.data(), length));
   }
 };
 
 /// One text in progress: each layer's caches, and the positions that they hold.
 struct Sequence {
-  std::vector<Cache> keys;
-  std::vector<Cache> values = keys;
+  std::vector<Cache> keys, values;
   Index length = 0;
 };
 
@@ -115,18 +125,18 @@ struct Sequence {
 std::vector<float> forward(const sb::Runtime& runtime, const Model& model, Sequence& sequence,
                            std::span<const Index> tokens) {
   const Index n = std::ssize(tokens);
-  std::vector<std::vector<float>> memory;  // An engine would keep this from one step to the next.
+  std::vector<sb::Tensor> memory;  // An engine would keep this from one step to the next.
   const auto matrix = [&](Index cols) {
-    return sb::View(memory.emplace_back(n * cols).data(), n, cols);
+    return memory.emplace_back(runtime.allocate(sb::DType::f32, n, cols)).view();
   };
   const sb::View x = matrix(model.embeddings.k()), normed = matrix(x.cols);
   const sb::View q = matrix(model.heads * model.depth), mixed = matrix(q.cols);
   const sb::View k = matrix(model.kv_heads * model.depth), v = matrix(k.cols);
   const sb::View hidden = matrix(model.layers[0].up.n());
   // Sees `[tokens, heads * depth]` as a batch of `[tokens, depth]`, without a copy.
-  const auto by_head = [&](const sb::View& all) {
-    return sb::View(all.data, all.dtype, n, model.depth, all.cols)
-        .batched({all.cols / model.depth, model.depth});
+  const auto by_head = [&](sb::View all) {
+    const Index heads = std::exchange(all.cols, model.depth) / model.depth;
+    return all.batched({heads, model.depth});
   };
   std::vector<Index> positions(n);
   std::iota(positions.begin(), positions.end(), sequence.length);
@@ -134,7 +144,7 @@ std::vector<float> forward(const sb::Runtime& runtime, const Model& model, Seque
   runtime.dequantize(model.embeddings, x, tokens);
   for (std::size_t i = 0; i < model.layers.size(); ++i) {
     const Layer& layer = model.layers[i];
-    runtime.rms_norm(x, normed, {.weight = layer.attention_norm.view, .eps = model.eps});
+    runtime.rms_norm(x, normed, {.weight = layer.attention_norm.view(), .eps = model.eps});
     runtime.linear(normed, {{layer.q, q}, {layer.k, k}, {layer.v, v}});
     runtime.rope(by_head(q), {positions.data(), 1, n}, by_head(q), model.rope);
     runtime.rope(by_head(k), {positions.data(), 1, n}, by_head(k), model.rope);
@@ -145,7 +155,7 @@ std::vector<float> forward(const sb::Runtime& runtime, const Model& model, Seque
     runtime.linear(mixed, layer.out, x, {.c = x});  // Adds to x.
 
     // One call gives silu(gate) * up: the second projection's gate is the first one's output.
-    runtime.rms_norm(x, normed, {.weight = layer.mlp_norm.view, .eps = model.eps});
+    runtime.rms_norm(x, normed, {.weight = layer.mlp_norm.view(), .eps = model.eps});
     const sb::Epilogue gated = {.activation = sb::Activation::silu, .gate = hidden};
     runtime.linear(normed, {{layer.up, hidden}, {layer.gate, hidden, gated}});
     runtime.linear(hidden, layer.down, x, {.c = x});
@@ -153,7 +163,7 @@ std::vector<float> forward(const sb::Runtime& runtime, const Model& model, Seque
   sequence.length += n;
 
   std::vector<float> logits(n * model.output.n());
-  runtime.rms_norm(x, normed, {.weight = model.output_norm.view, .eps = model.eps});
+  runtime.rms_norm(x, normed, {.weight = model.output_norm.view(), .eps = model.eps});
   runtime.linear(normed, model.output, {logits.data(), n, model.output.n()});
   return logits;
 }
@@ -177,8 +187,11 @@ Index parse_number(const std::string& text, Index least) {
 }
 
 int main(int argc, char** argv) try {
-  std::map<std::string, std::string> options = {
-      {"--cache", "f16"}, {"--predict", "16"}, {"--step", "256"}, {"--logits", ""}};
+  std::map<std::string, std::string> options = {{"--device", ""},
+                                                {"--cache", "f16"},
+                                                {"--predict", "16"},
+                                                {"--step", "256"},
+                                                {"--logits", ""}};
   std::vector<Index> tokens;
   for (int i = 2; i < argc; ++i) {
     const std::string word = argv[i];
@@ -191,22 +204,27 @@ int main(int argc, char** argv) try {
     }
   }
   require(!tokens.empty(),
-          "usage: example_transformer MODEL.gguf [--cache f16] [--predict 16] [--step 256] "
-          "[--logits OUT.npy] TOKEN...");
+          "usage: example_transformer MODEL.gguf [--device cpu] [--cache f16] [--predict 16] "
+          "[--step 256] [--logits OUT.npy] TOKEN...");
   const sb::Format cache_format = sb::parse_format(options["--cache"]);
   const Index predict = parse_number(options["--predict"], 1);
   const Index step = parse_number(options["--step"], 1);
   const std::string logits_path = options["--logits"];
 
-  const sb::Runtime runtime;
+  const sb::Runtime runtime({.device = options["--device"]});
   const sb::io::File file(argv[1]);
   const Model model(runtime, file);
   const Index prompt = std::ssize(tokens), vocabulary = model.output.n();
   const Index capacity = prompt + predict - 1;  // The last token is not run.
   require(capacity <= model.context,
           "the model's context holds only " + std::to_string(model.context) + " tokens");
-  const Cache empty = {cache_format, model.kv_heads, capacity, model.depth};
-  Sequence sequence = {.keys = std::vector(model.layers.size(), empty)};
+  const std::size_t bytes = model.kv_heads * capacity * sb::row_bytes(cache_format, model.depth);
+  Sequence sequence;
+  for (std::size_t i = 0; i < model.layers.size(); ++i) {
+    for (std::vector<Cache>* all : {&sequence.keys, &sequence.values})
+      all->push_back(
+          {cache_format, model.kv_heads, capacity, model.depth, runtime.allocate(bytes)});
+  }
 
   std::uint32_t crc = 0;
   std::vector<float> saved;

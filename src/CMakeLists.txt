@@ -51,6 +51,7 @@ add_library(
   gpu/plan.cpp
   gpu/plan_copies.cpp
   gpu/plan_kernels.cpp
+  gpu/plan_layers.cpp
   gpu/plan_members.cpp
   gpu/plan_tensors.cpp
   gpu/staging.cpp

@@ -93,7 +93,7 @@ int run_bench(const BenchOptions& options) {
     throw std::runtime_error("the ceilings are the CPU's; on a GPU, try the suite 'tokens'");
   }
   if (gpu && (suite == "attention" || suite == "rows")) {
-    throw std::runtime_error("the suite '" + suite + "' runs only on the CPU");
+    throw std::runtime_error("the suite '" + suite + "' times only the CPU");
   }
   BenchRunner runner(open_runtimes(options, suite, gpu.has_value()), gpu, reps);
   const BenchResults& results = runner.results();

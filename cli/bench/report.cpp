@@ -44,6 +44,7 @@ Json counters_json(const Counters& counters) {
   return Json::object({{"calls", counters.calls},
                        {"bytes_to_device", counters.bytes_to_device},
                        {"bytes_from_device", counters.bytes_from_device},
+                       {"vendor_products", counters.vendor_products},
                        {"device_seconds", counters.device_seconds}});
 }
 

@@ -83,7 +83,7 @@ std::vector<LayerWork> plan_layers(BenchRunner& runner, const std::string& suite
   // Whoever picks formats or tokens for the summary is asking about products.
   if (suite != "summary" || !choices.formats.empty() || !choices.tokens.empty()) return {};
   if (runner.on_gpu()) {
-    runner.note("left out attention and the row operations: they run only on the CPU");
+    runner.note("left out attention and the row operations: their suites time only the CPU");
     return {};
   }
   return {attention_work(Format::f16, 512, 128, 512, 4, choices.from_memory),

@@ -28,12 +28,12 @@ std::vector<OperationProblem> pick_problems(const std::vector<std::string>& name
 
 void check_operations(const std::vector<OperationProblem>& problems,
                       const std::vector<Runtime>& runtimes, CheckReport& report) {
-  std::set<std::string> gpus;
+  std::set<std::string> inexact;
   for (const OperationProblem& problem : problems) {
     std::vector<float> portable;
     for (const Runtime& runtime : runtimes) {
-      if (runtime.kind() != DeviceKind::cpu) {
-        gpus.emplace(runtime.device());
+      if (runtime.kind() != DeviceKind::cpu && runtime.math() != Math::exact) {
+        inexact.emplace(runtime.lane());
         continue;
       }
       // An output that a lane leaves unwritten must not pass.
@@ -44,9 +44,9 @@ void check_operations(const std::vector<OperationProblem>& problems,
                                    score(y, {portable, problem.f64, problem.crc})});
     }
   }
-  for (const std::string& gpu : gpus) {
+  for (const std::string& lane : inexact) {
     report.skipped.push_back(
-        {"attention and the row operations on " + gpu, "they run only on the CPU"});
+        {"attention and the row operations on " + lane, "they are checked only in exact math"});
   }
 }
 

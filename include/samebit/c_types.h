@@ -265,6 +265,7 @@ typedef struct samebit_counters {
   uint64_t bytes_from_device;
   /// From the start to the end of each submission that has finished. The CPU is not timed.
   double device_seconds;
+  uint64_t vendor_products;  ///< Those that cuBLASLt took, which only fast math allows.
 } samebit_counters;
 
 /// One implementation of the arithmetic, such as "portable" or "avx2".

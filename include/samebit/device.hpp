@@ -32,11 +32,12 @@ struct Event {
 
 /// What a runtime has done since it was opened.
 struct Counters {
-  std::uint64_t calls = 0;  ///< Of matmul, linear, cast and dequantize, unless refused.
+  std::uint64_t calls = 0;  ///< Of every operation, unless refused.
   std::uint64_t bytes_to_device = 0;
   std::uint64_t bytes_from_device = 0;
   /// From the start to the end of each submission that has finished. The CPU is not timed.
   double device_seconds = 0;
+  std::uint64_t vendor_products = 0;  ///< Those that cuBLASLt took, which only fast math allows.
 };
 
 }  // namespace samebit

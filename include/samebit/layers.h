@@ -1,6 +1,6 @@
 // The C interface of attention, and of the operations along rows. Include samebit/samebit.h.
 //
-// They run only on the CPU, and docs/numerics-layers.md defines their bits. Every struct of options
+// docs/numerics-layers.md defines their bits. Every struct of options
 // may be null, for the defaults, and so may every pointer in one.
 #ifndef SAMEBIT_LAYERS_H
 #define SAMEBIT_LAYERS_H
@@ -36,8 +36,8 @@ enum {
   SAMEBIT_FUNCTION_POW = 11
 };
 
-/// A borrowed matrix of booleans in the host's memory, or a batch of them. Its strides and their
-/// defaults are as a samebit_view's.
+/// A borrowed matrix of booleans, or a batch of them. Its strides, their
+/// defaults and its tensor are as a samebit_view's.
 typedef struct samebit_bool_view {
   samebit_header header;
   const void* data;  ///< One byte for each, of which 0 is false.
@@ -47,6 +47,7 @@ typedef struct samebit_bool_view {
   int64_t col_stride;
   int64_t batch_count[3];
   int64_t batch_stride[3];
+  const samebit_tensor* tensor;
 } samebit_bool_view;
 
 /// Likewise of whole numbers. Each place in the batch has one row.
@@ -59,9 +60,10 @@ typedef struct samebit_index_view {
   int64_t col_stride;
   int64_t batch_count[3];
   int64_t batch_stride[3];
+  const samebit_tensor* tensor;
 } samebit_index_view;
 
-/// Borrowed rows of q8_0 or q4_0 blocks in the host's memory, as a quantized cache holds them, or a
+/// Borrowed rows of q8_0 or q4_0 blocks, as a quantized cache holds them, or a
 /// batch of them. **Its strides count bytes.**
 typedef struct samebit_block_view {
   samebit_header header;
@@ -73,6 +75,7 @@ typedef struct samebit_block_view {
   int64_t row_stride;
   int64_t batch_count[3];  ///< 1 by default.
   int64_t batch_stride[3];
+  const samebit_tensor* tensor;  ///< As a samebit_view's.
 } samebit_block_view;
 
 /// Attention's keys or values, with a row for each. Set exactly one of the two.

@@ -15,7 +15,7 @@
 
 namespace samebit {
 
-/// A borrowed matrix of T in the host's memory, or a batch of them. Strides are as a view's.
+/// A borrowed matrix of T, or a batch of them. Its strides and its `tensor` are as a view's.
 template <class T>
 struct Strided {
   const T* data = nullptr;
@@ -24,9 +24,10 @@ struct Strided {
   std::int64_t row_stride = cols;
   std::int64_t col_stride = 1;
   std::array<Axis, 3> batch{};
+  detail::Storage* tensor = nullptr;
 
   [[nodiscard]] Strided batched(Axis first, Axis second = {}, Axis third = {}) const {
-    return {data, rows, cols, row_stride, col_stride, {first, second, third}};
+    return {data, rows, cols, row_stride, col_stride, {first, second, third}, tensor};
   }
 };
 
@@ -34,7 +35,7 @@ using BoolView = Strided<bool>;
 /// One row of whole numbers for each place in a batch: `IndexView{data, 1, count}`.
 using IndexView = Strided<std::int64_t>;
 
-/// Borrowed rows of q8_0 or q4_0 blocks in the host's memory, as a quantized cache holds them, or a
+/// Borrowed rows of q8_0 or q4_0 blocks, as a quantized cache holds them, or a
 /// batch of them. **Its strides count bytes.** Use it as BlockView or ConstBlockView.
 template <class Void>
 struct BasicBlockView {
@@ -45,15 +46,16 @@ struct BasicBlockView {
   /// At any alignment.
   std::int64_t row_stride = static_cast<std::int64_t>(row_bytes(format, cols));
   std::array<Axis, 3> batch{};
+  detail::Storage* tensor = nullptr;  ///< As a view's.
 
   [[nodiscard]] BasicBlockView batched(Axis first, Axis second = {}, Axis third = {}) const {
-    return {data, format, rows, cols, row_stride, {first, second, third}};
+    return {data, format, rows, cols, row_stride, {first, second, third}, tensor};
   }
 
   /// A BlockView is also a ConstBlockView.
   template <class Other, class = std::enable_if_t<std::is_same_v<Other, const Void>>>
   operator BasicBlockView<Other>() const {
-    return {data, format, rows, cols, row_stride, batch};
+    return {data, format, rows, cols, row_stride, batch, tensor};
   }
 };
 
@@ -86,6 +88,7 @@ struct AttentionOptions {
   std::optional<ConstView> sinks = std::nullopt;
   /// `[1, keys]`. The rows of a shared or paged cache that hold each sequence's keys, in order of
   /// position. A shorter sequence's list is padded at its end with -1, which its n does not count.
+  /// A list on a GPU cannot be checked: a query that sees a key with no such row gets NaN.
   std::optional<IndexView> key_rows = std::nullopt;
 };
 

@@ -111,6 +111,8 @@ class SAMEBIT_API Runtime {
   /// aligned to its elements, and end within the buffer.
   [[nodiscard]] Tensor wrap(const DeviceMemory& memory, DType dtype, std::int64_t rows,
                             std::int64_t cols) const;
+  /// All the bytes from `memory.offset` on, for views of booleans, positions or blocks.
+  [[nodiscard]] Tensor wrap(const DeviceMemory& memory) const;
 
   /// Copies bytes into or out of a tensor, from its byte `offset` on, after the work so far.
   /// `bytes` is free again on return, so `read` waits.
@@ -174,7 +176,7 @@ class SAMEBIT_API Runtime {
   /// Either may be in the host's memory.
   void cast(const ConstView& from, const View& to, const CallOptions& options = {}) const;
 
-  // Attention, and the operations along rows. They run only on the CPU. All but attention need no
+  // Attention, and the operations along rows. All but attention need no
   // scratch, and in those `y` may be `x` itself if it has the same shape.
 
   /// `y[queries, value depth]` from `q[queries, depth]`, for each matrix in y's batch. `k` and `v`

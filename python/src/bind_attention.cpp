@@ -57,7 +57,10 @@ struct Cache {
     // The last block may be part full, which only q's depth can tell.
     const bool like_q = std::cmp_equal(depth, row_bytes(*format, q.shape.last()));
     depth = like_q ? q.shape.last() : row_length(argument, *format, depth);
-    if (step_of(array, 0) != 1 && !array.empty() && !array.on_gpu) array.relocate(false);
+    if (step_of(array, 0) == 1 || array.empty()) return;
+    if (array.on_gpu)
+      refuse(PyExc_ValueError, argument, " is on a GPU, and so must have adjacent bytes");
+    array.relocate(false);
   }
 
   [[nodiscard]] CacheView over(const View& elements) const {
@@ -126,8 +129,7 @@ nb::object attention(nb::handle queries, nb::handle keys, nb::handle values, nb:
   Array sinks = repeating("sinks", given_sinks, heads, "the heads'");
   Array slopes = repeating("slopes", given_slopes, heads, "the heads'");
 
-  LayerCall call("attention",
-                 {{&q, kHeadAxes},
+  LayerCall call({{&q, kHeadAxes},
                   {&k.array, kHeadAxes},
                   {&v.array, kHeadAxes},
                   {&mask, kHeadAxes},

@@ -33,7 +33,7 @@ std::optional<ConstView> rows_if_any(const LayerCall& call, const Array& array) 
 
 nb::object softmax(nb::handle rows, const ResultKeywords& result) {
   Array x = with_rows("x", rows);
-  LayerCall call("softmax", {{&x, 1}}, x.shape, 1, x.item, result);
+  LayerCall call({{&x, 1}}, x.shape, 1, x.item, result);
   return call.run(kRowAxes, [&](const Runtime& runtime, const CallOptions& how) {
     runtime.softmax(rows_of(call, x), rows_of(call, call.out()), how);
   });
@@ -43,20 +43,19 @@ nb::object row_sums(nb::handle rows, nb::handle given_factor, const ResultKeywor
   Array x = with_rows("x", rows);
   Array factor = repeating("factor", given_factor, x.shape, "x's");
   const Dims shape = without_last(x.shape, 1);
-  LayerCall call("row_sums", {{&x, 1}, {&factor, 1}}, shape, 0, x.item, result);
+  LayerCall call({{&x, 1}, {&factor, 1}}, shape, 0, x.item, result);
   return call.run(kRowAxes, [&](const Runtime& runtime, const CallOptions& how) {
     runtime.row_sums(rows_of(call, x), rows_of(call, call.out(), {}), rows_if_any(call, factor),
                      how);
   });
 }
 
-nb::object normalize(const char* operation, decltype(&Runtime::rms_norm) norm, nb::handle rows,
-                     nb::handle given_weight, nb::handle given_bias, float eps,
-                     const ResultKeywords& result) {
+nb::object normalize(decltype(&Runtime::rms_norm) norm, nb::handle rows, nb::handle given_weight,
+                     nb::handle given_bias, float eps, const ResultKeywords& result) {
   Array x = with_rows("x", rows);
   Array weight = repeating("weight", given_weight, x.shape, "x's");
   Array bias = repeating("bias", given_bias, x.shape, "x's");
-  LayerCall call(operation, {{&x, 1}, {&weight, 1}, {&bias, 1}}, x.shape, 1, x.item, result);
+  LayerCall call({{&x, 1}, {&weight, 1}, {&bias, 1}}, x.shape, 1, x.item, result);
   return call.run(kRowAxes, [&](const Runtime& runtime, const CallOptions& how) {
     (runtime.*norm)(rows_of(call, x), rows_of(call, call.out()),
                     {rows_if_any(call, weight), rows_if_any(call, bias), eps}, how);
@@ -64,14 +63,12 @@ nb::object normalize(const char* operation, decltype(&Runtime::rms_norm) norm, n
 }
 
 nb::object rms_norm(nb::handle x, nb::handle weight, nb::handle eps, const ResultKeywords& result) {
-  return normalize("rms_norm", &Runtime::rms_norm, x, weight, nb::none(), to_float("eps", eps),
-                   result);
+  return normalize(&Runtime::rms_norm, x, weight, nb::none(), to_float("eps", eps), result);
 }
 
 nb::object layer_norm(nb::handle x, nb::handle weight, nb::handle bias, nb::handle eps,
                       const ResultKeywords& result) {
-  return normalize("layer_norm", &Runtime::layer_norm, x, weight, bias, to_float("eps", eps),
-                   result);
+  return normalize(&Runtime::layer_norm, x, weight, bias, to_float("eps", eps), result);
 }
 
 std::optional<Yarn> parse_yarn(nb::handle given) {
@@ -130,7 +127,7 @@ nb::object rope(nb::handle rows, nb::handle given_positions, std::string_view pa
     refuse(PyExc_ValueError, "factors has shape ", factors.shape, ", but must be ", pairs,
            ", for the pairs that are rotated");
   }
-  LayerCall call("rope", {{&x, 1}, {&positions, 0}, {&factors, 1}}, x.shape, 1, x.item, result);
+  LayerCall call({{&x, 1}, {&positions, 0}, {&factors, 1}}, x.shape, 1, x.item, result);
   return call.run(kRowAxes, [&](const Runtime& runtime, const CallOptions& how) {
     if (factors) options.factors = call.view(factors, {}, axis_of(factors, 0));
     runtime.rope(rows_of(call, x), strided<std::int64_t>(rows_of(call, positions, {}).t()),
@@ -154,7 +151,7 @@ nb::object elementwise(nb::handle values, std::string_view function, nb::handle 
   Array gate = repeating("gate", given_gate, x.shape, "x's");
   Array exponent =
       repeating("exponent", array_if_number("exponent", given_exponent), x.shape, "x's");
-  LayerCall call("elementwise", {{&x, 1}, {&gate, 1}, {&exponent, 1}}, x.shape, 1, x.item, result);
+  LayerCall call({{&x, 1}, {&gate, 1}, {&exponent, 1}}, x.shape, 1, x.item, result);
   return call.run(kRowAxes, [&](const Runtime& runtime, const CallOptions& how) {
     runtime.elementwise(chosen, rows_of(call, x), rows_of(call, call.out()),
                         {rows_if_any(call, gate), rows_if_any(call, exponent)}, how);
@@ -166,7 +163,7 @@ nb::object quantize(nb::handle rows, std::string_view name, nb::handle out, cons
   Array x = with_rows("x", rows);
   Dims shape = x.shape;
   shape[shape.size() - 1] = static_cast<std::int64_t>(row_bytes(format, x.shape.last()));
-  LayerCall call("quantize", {{&x, 1}}, shape, 1, Item::byte, {out, nb::none(), engine});
+  LayerCall call({{&x, 1}}, shape, 1, Item::byte, {out, nb::none(), engine});
   return call.run(kRowAxes, [&](const Runtime& runtime, const CallOptions& how) {
     runtime.quantize(rows_of(call, x), as_blocks(rows_of(call, call.out()), format, x.shape.last()),
                      std::nullopt, how);

@@ -104,15 +104,17 @@ void bind_results(nb::module_& module) {
            [](const Point& self) { return nb::str("Event(value={})").format(self.event.value); });
 
   nb::class_<Counters>(module, "Counters", "What a runtime had done when it was asked.")
-      .def_ro("calls", &Counters::calls, "The products and casts that it was given.")
+      .def_ro("calls", &Counters::calls, "The operations that it was given.")
       .def_ro("bytes_to_device", &Counters::bytes_to_device, "The bytes copied from the host.")
       .def_ro("bytes_from_device", &Counters::bytes_from_device, "The bytes copied to the host.")
       .def_ro("device_seconds", &Counters::device_seconds,
               "The length of a GPU's finished submissions.")
+      .def_ro("vendor_products", &Counters::vendor_products, "The products that cuBLASLt took.")
       .def("__repr__", [](nb::handle self) {
         return nb::str(
                    "Counters(calls={0.calls}, bytes_to_device={0.bytes_to_device}, "
-                   "bytes_from_device={0.bytes_from_device}, device_seconds={0.device_seconds})")
+                   "bytes_from_device={0.bytes_from_device}, device_seconds={0.device_seconds}, "
+                   "vendor_products={0.vendor_products})")
             .format(self);
       });
 }

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 INSTRUCTION = re.compile(r"^\s*/\*([0-9a-f]{4,})\*/\s+(@!?U?P\w+\s+)?([\w.]+)([^;]*);", re.M)
-FLOAT_STEP = re.compile(r"\b(?:add|sub|mul|mad|fma|div|rcp|cvt|setp|neg|abs)\.[\w.]*f32[\w.]*")
+FLOAT_STEP = re.compile(r"\b(?:add|sub|mul|mad|fma|div|rcp|sqrt|cvt|setp|neg|abs)\.[\w.]*f32[\w.]*")
 
 
 def loose_float_steps(ptx: str) -> set[str]:
@@ -14,7 +14,7 @@ def loose_float_steps(ptx: str) -> set[str]:
         step
         for step in FLOAT_STEP.findall(ptx)
         if re.search(r"\.(ftz|approx|full)\b|^mad", step)
-        or (re.match("add|sub|mul|fma|div|rcp", step) and ".rn." not in step)
+        or (re.match("add|sub|mul|fma|div|rcp|sqrt", step) and ".rn." not in step)
     }
 
 

@@ -35,9 +35,10 @@ LOOPS = {
     "quantized_tile_dp4a": Loop("IDP", 512, f"IDP|{FLOAT_STEP}|IMAD$", 0.70),
     "few_floats": Loop("FFMA", 128, "FFMA", 0.40),
     "few_quantized": Loop("IDP", 32, "IDP", 0.25),
+    "half_strip_mma": Loop("HMMA", 16, "HMMA", 0.05),
 }
-# Its threads each read one column of packed weights.
-NARROW = {"dequantize"}
+# Their threads each read one column of packed weights, or one value at a time.
+NARROW = {"dequantize", "sum_rows", "softmax", "rope", "attention_weights"}
 # The loop of i8 has no float step, and waits for the tensor cores.
 LEAST_FOR_I8 = 0.25
 

@@ -5,6 +5,7 @@
 
 #include "api/checks/memory.hpp"
 #include "api/state.hpp"
+#include "gpu/plan.hpp"
 
 namespace samebit {
 
@@ -18,11 +19,6 @@ class Call {
   /// What messages call the output, if the caller has no other name for it than `usual`.
   static const char* output_name(const CallOptions& options, const char* usual) {
     return options.output_name ? options.output_name : usual;
-  }
-
-  /// For an operation that takes no scratch, and so pays no heed to any that is given.
-  static CallOptions without_scratch(const CallOptions& options) {
-    return {.math = options.math, .executor = options.executor};
   }
 
   template <class Op>
@@ -63,6 +59,19 @@ class Call {
     state_.device->run(operands, scratch_size, has_scratch_ ? scratch_.storage : nullptr, encode);
   }
 
+  /// The same for one operation, whose launches `plan(scratch)` gives.
+  template <class Op, class Plan>
+  void launch(Op& op, Index scratch_size, const Plan& plan) const {
+    state_.context(options_);  // Refuses bad options.
+    needing_memory("a call", [&] {
+      run_on_gpu(std::span(&op, !op.empty()), scratch_size,
+                 [&](gpu::Queue& queue, std::span<std::byte> scratch) {
+                   queue.launch(plan(scratch));
+                   return 0;
+                 });
+    });
+  }
+
  private:
   void find_scratch();
   [[nodiscard]] std::byte* callers_scratch(std::size_t size) const;
@@ -72,5 +81,18 @@ class Call {
   bool has_scratch_ = false;
   Matrices scratch_;  ///< The caller's. It is left unset otherwise, which spares a small call.
 };
+
+/// The whole call of an operation that takes no scratch, and so pays no heed to any that is given.
+template <class Op, class OnCpu>
+void run_without_scratch(detail::RuntimeState& state, const CallOptions& given, Op& op,
+                         const OnCpu& on_cpu) {
+  const CallOptions options = {.math = given.math, .executor = given.executor};
+  const Call call(state, options);
+  call.check(List(op));
+  if (call.on_gpu()) return call.launch(op, 0, [&](std::span<std::byte>) { return gpu::plan(op); });
+  call.run_on_cpu([&](const cpu::Context& context) {
+    if (!op.empty()) on_cpu(context);
+  });
+}
 
 }  // namespace samebit

@@ -4,26 +4,14 @@
 #include "core/sizes.hpp"
 #include "cpu/rows/cast.hpp"
 #include "cpu/weights/read.hpp"
-#include "gpu/plan.hpp"
 
 namespace samebit {
 namespace {
 
 template <class Op>
-void check_and_run(detail::RuntimeState& state, const CallOptions& given, Op op) {
-  const CallOptions options = Call::without_scratch(given);
-  const Call call(state, options);
-  call.check(List(op));
-  if (!call.on_gpu()) {
-    return call.run_on_cpu([&](const cpu::Context& context) {
-      if (!op.empty()) cpu::run(context, op);
-    });
-  }
-  state.context(options);  // Refuses bad options.
-  needing_memory("a call", [&] {
-    call.run_on_gpu(std::span(&op, !op.empty()), 0,
-                    [&](gpu::Queue& queue, std::span<std::byte>) { queue.launch(gpu::plan(op)); });
-  });
+void check_and_run(detail::RuntimeState& state, const CallOptions& options, Op op) {
+  run_without_scratch(state, options, op,
+                      [&](const cpu::Context& context) { cpu::run(context, op); });
 }
 
 const WeightMatrix& reachable_matrix(const Weights& weights, const gpu::Gpu* gpu) {

@@ -87,7 +87,7 @@ const LaneInfo& examine(const std::shared_ptr<gpu::Gpu>& gpu, int lane) {
   turn.unlock();
   try {
     if (info.reason.empty()) {
-      info.reason = kind.exact ? self_test({gpu, lane, true}) : "it rounds in its own way";
+      info.reason = self_test({gpu, lane, true});
       info.available = true;
       info.exact = info.reason.empty();
     }
@@ -124,6 +124,7 @@ int lane_for(const GpuLane& chosen, Math math) {
   for (int lane = last; lane >= first; --lane) {
     // There is no need to load a lane that is never exact, only to say so.
     if (math == Math::exact && !chosen.forced && !chosen.gpu->backend.lanes[lane].exact) continue;
+    if (!chosen.forced && chosen.gpu->device->gains_nothing(lane)) continue;
     const LaneInfo& info = examine(chosen.gpu, lane);
     if (math == Math::exact ? info.exact : info.available) return lane;
     reasons += (reasons.empty() ? "lane '" : "; lane '") + info.name +

@@ -44,7 +44,7 @@ void multiply_on_gpu(detail::RuntimeState& state, const CallOptions& options, co
   for (std::vector<Problem>& list : std::span(steps).first(steps[1].empty() ? 1 : 2)) {
     call.run_on_gpu(std::span(list), scratch_size,
                     [&](gpu::Queue& queue, std::span<std::byte> scratch) {
-                      queue.multiply(method, list, scratch);
+                      return queue.multiply(method, list, scratch);
                     });
   }
 }

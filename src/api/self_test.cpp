@@ -68,6 +68,42 @@ std::vector<Case> cases() {
   return all;
 }
 
+/// For a lane that hands products to a vendor's library, and shares all else with an exact one.
+std::vector<Case> vendors_cases() {
+  return {
+      {Format::f32, 3, Activation::relu, gpu::kBestKernel, Factor::along_k, Math::fast, kBlock}};
+}
+
+/// Between them, these take every kind of float step that the layers' kernels have.
+using Layer = void (*)(const Runtime& runtime, const ConstView& x, const View& y);
+constexpr std::pair<const char*, Layer> kLayers[] = {
+    {"attention",
+     [](const Runtime& runtime, const ConstView& x, const View& y) {
+       const ConstView cache(x.data, DType::f32, 40, x.cols, 7);
+       runtime.attention(x, cache, cache, y, {.causal = true, .softcap = 3});
+     }},
+    {"layer_norm", [](const Runtime& runtime, const ConstView& x,
+                      const View& y) { runtime.layer_norm(x, y, {.weight = x}); }},
+    {"rope",
+     [](const Runtime& runtime, const ConstView& x, const View& y) {
+       const Index position = 123'456'789;
+       runtime.rope(x, {&position, 1, 1}, y);
+     }},
+    {"softmax",
+     [](const Runtime& runtime, const ConstView& x, const View& y) { runtime.softmax(x, y); }},
+    {"sin", [](const Runtime& runtime, const ConstView& x,
+               const View& y) { runtime.elementwise(Function::sin, x, y); }},
+    {"quantize", [](const Runtime& runtime, const ConstView& x, const View& y) {
+       constexpr Index kCols = 2 * kBlock;
+       std::vector<std::byte> bytes(row_bytes(Format::q8_0, kCols));
+       runtime.quantize({x.data, DType::f32, 1, kCols, kCols},
+                        {bytes.data(), Format::q8_0, 1, kCols, std::ssize(bytes)});
+       runtime.synchronize();
+       std::ranges::transform(bytes, static_cast<float*>(y.data), std::to_integer<int>);
+     }}};
+
+using Bits = std::vector<std::uint32_t>;
+
 /// Far above what any rounding does, as a share of the outputs' norm.
 constexpr double kMostError = 0.05;
 
@@ -86,6 +122,7 @@ bool is_near(std::span<const std::uint32_t> found, std::span<const std::uint32_t
 }  // namespace
 
 std::string self_test(const GpuLane& lane) {
+  const bool exact = lane.gpu->backend.lanes[lane.lane].exact;
   const auto open = [](const GpuLane& chosen) {
     return detail::Access::make_runtime(*std::make_shared<detail::RuntimeState>(
         *cpu::lanes().front(), 1, chosen, RuntimeOptions{}));
@@ -100,8 +137,23 @@ std::string self_test(const GpuLane& lane) {
   std::vector<std::byte> bytes(kWeightRows * kK);
   for (std::byte& byte : bytes) byte = static_cast<std::byte>((random() >> 8 & 0xAF) | 0x20);
 
-  std::string difference;
-  for (const auto& [format, m, activation, tile, form, math, k] : cases()) {
+  std::string difference = exact ? "" : "it rounds in its own way";
+  const auto compare = [&](const Bits& found, const Bits& expected, Math math,
+                           const std::string& what) {
+    const auto [ours, theirs] = std::ranges::mismatch(found, expected);
+    if (ours == found.end()) return;
+    if (!is_near(found, expected))
+      fail(ErrorCode::unavailable, "its ", name(math), " result is wrong for ", what);
+    if (math != Math::exact || !difference.empty()) return;
+    std::ostringstream reason;
+    reason.imbue(std::locale::classic());
+    reason << "its self-test differs from the CPU, for " << what << ": output "
+           << ours - found.begin() << " has the bits " << std::hex << *ours << ", not " << *theirs;
+    difference = reason.str();
+  };
+
+  for (const auto& [format, m, activation, tile, form, math, k] :
+       exact ? cases() : vendors_cases()) {
     const Index n = form == Factor::packed ? kWeightRows : kMany;
     detail::Access::state(tested).tile = tile;
     detail::Access::state(tested).math = math;
@@ -110,14 +162,15 @@ std::string self_test(const GpuLane& lane) {
         blocks ? host.pack(Blocks{{bytes.data(), n * row_bytes(format, k)}, format, n, k})
                : host.pack({floats.data() + 1, n, k}, format);
     const ConstView addend(floats.data(), m, n);
-    const Epilogue epilogue = {.alpha = blocks ? 4e-3F : 0.1F,
-                               .beta = -1.7F,
-                               .c = addend,
-                               .bias = ConstView(floats.data() + 2, 1, n),
-                               .activation = activation,
-                               .gate = addend};
-    std::vector<std::uint32_t> expected(m * n);
-    std::vector<std::uint32_t> found(m * n);
+    Epilogue epilogue = {.alpha = blocks ? 4e-3F : 0.1F,
+                         .beta = -1.7F,
+                         .c = addend,
+                         .bias = ConstView(floats.data() + 2, 1, n),
+                         .activation = activation,
+                         .gate = addend};
+    if (!exact) epilogue.gate.reset();  // That would keep it from the vendor's library.
+    Bits expected(m * n);
+    Bits found(m * n);
     const ConstView x(floats.data(), m, k);
     const ConstView b = form == Factor::along_k ? ConstView(floats.data() + 1, n, k).t()
                                                 : ConstView(floats.data() + 1, k, n);
@@ -127,19 +180,16 @@ std::string self_test(const GpuLane& lane) {
     };
     multiply(host, {expected.data(), DType::f32, m, n, n});
     multiply(tested, {found.data(), DType::f32, m, n, n});
-    const auto [ours, theirs] = std::ranges::mismatch(found, expected);
-    if (ours == found.end()) continue;
-    if (!is_near(found, expected)) {
-      fail(ErrorCode::unavailable, "its ", name(math), " result is wrong for ", name(format),
-           " with m = ", m);
-    }
-    if (math != Math::exact || !difference.empty()) continue;
-    std::ostringstream reason;
-    reason.imbue(std::locale::classic());
-    reason << "its self-test differs from the CPU, for " << name(format) << " with m = " << m
-           << ": output " << ours - found.begin() << " has the bits " << std::hex << *ours
-           << ", not " << *theirs;
-    difference = reason.str();
+    compare(found, expected, math, std::string(name(format)) + " with m = " + std::to_string(m));
+  }
+
+  for (const auto& [what, layer] : std::span(kLayers).first(exact ? std::size(kLayers) : 0)) {
+    const ConstView x(floats.data(), 2, 72);
+    Bits expected(x.rows * x.cols);
+    Bits found(x.rows * x.cols);
+    layer(host, x, {expected.data(), DType::f32, x.rows, x.cols, x.cols});
+    layer(tested, x, {found.data(), DType::f32, x.rows, x.cols, x.cols});
+    compare(found, expected, Math::exact, what);
   }
   return difference;
 }

@@ -85,25 +85,34 @@ Tensor Runtime::allocate(std::size_t size) const {
 
 Tensor Runtime::wrap(const DeviceMemory& memory, DType dtype, std::int64_t rows,
                      std::int64_t cols) const {
+  const auto storage = Access::storage(wrap(memory))->shared_from_this();
+  const Index size = bytes_of(dtype, rows, cols);
+  if (reinterpret_cast<std::uintptr_t>(storage->data) % size_of(dtype) != 0) {
+    refuse("memory is misaligned: ", name(dtype), " needs a multiple of ", size_of(dtype),
+           " bytes, but it is at offset ", memory.offset, " from ",
+           static_cast<void*>(storage->data - memory.offset));
+  }
+  if (size > storage->size) {
+    refuse("the tensor is out of bounds: ", Shape{rows, cols}, " of ", name(dtype), " takes ", size,
+           " bytes from offset ", memory.offset, ", but the buffer has ", storage->memory.size);
+  }
+  storage->size = size;
+  return Access::make_tensor(storage, dtype, rows, cols);
+}
+
+Tensor Runtime::wrap(const DeviceMemory& memory) const {
   check_kind(*this, memory.kind, "memory");
   if (!memory.handle && memory.size > 0) refuse("memory is null");
   const auto storage = needing_memory("a tensor", [&] { return state_->stream().wrap(memory); });
-  const Index size = bytes_of(dtype, rows, cols);
-  const std::size_t length = storage->memory.size;
-  if ((reinterpret_cast<std::uintptr_t>(storage->data) + memory.offset) % size_of(dtype) != 0) {
-    refuse("memory is misaligned: ", name(dtype), " needs a multiple of ", size_of(dtype),
-           " bytes, but it is at offset ", memory.offset, " from ",
-           static_cast<void*>(storage->data));
-  }
-  if (memory.offset > length || static_cast<std::size_t>(size) > length - memory.offset) {
-    refuse("the tensor is out of bounds: ", Shape{rows, cols}, " of ", name(dtype), " takes ", size,
-           " bytes from offset ", memory.offset, ", but the buffer has ", length);
+  if (memory.offset > storage->memory.size) {
+    refuse("the tensor is out of bounds: it starts at offset ", memory.offset,
+           ", but the buffer has ", storage->memory.size, " bytes");
   }
   storage->data += memory.offset;
-  storage->size = size;
+  storage->size = static_cast<Index>(storage->memory.size - memory.offset);
   storage->memory.offset = memory.offset;
   storage->external = true;
-  return Access::make_tensor(storage, dtype, rows, cols);
+  return Access::make_tensor(storage, DType::f32, 1, storage->size / 4);
 }
 
 void Runtime::write(const Tensor& tensor, std::span<const std::byte> bytes,

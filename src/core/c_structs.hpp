@@ -54,11 +54,11 @@ inline constexpr Kind<samebit_device_memory> kDeviceMemory = {13, "samebit_devic
 inline constexpr Kind<samebit_event> kEvent = {14, "samebit_event"};
 inline constexpr Kind<samebit_counters> kCounters = {15, "samebit_counters"};
 inline constexpr Kind<samebit_bool_view> kBoolView = {
-    16, "samebit_bool_view", {{}, {}, {}, {}, {}, 1, {1, 1, 1}, {}}};
+    16, "samebit_bool_view", {{}, {}, {}, {}, {}, 1, {1, 1, 1}, {}, {}}};
 inline constexpr Kind<samebit_index_view> kIndexView = {
-    17, "samebit_index_view", {{}, {}, {}, {}, {}, 1, {1, 1, 1}, {}}};
+    17, "samebit_index_view", {{}, {}, {}, {}, {}, 1, {1, 1, 1}, {}, {}}};
 inline constexpr Kind<samebit_block_view> kBlockView = {
-    18, "samebit_block_view", {{}, {}, SAMEBIT_FORMAT_Q8_0, {}, {}, {}, {1, 1, 1}, {}}};
+    18, "samebit_block_view", {{}, {}, SAMEBIT_FORMAT_Q8_0, {}, {}, {}, {1, 1, 1}, {}, {}}};
 inline constexpr Kind<samebit_cache> kCache = {19, "samebit_cache"};
 inline constexpr Kind<samebit_attention_options> kAttentionOptions = {
     20, "samebit_attention_options", {{}, kUnset, {}, {}, {}, {}, {}, {}, {}, {}, {}}};
@@ -135,6 +135,10 @@ std::array<Axis, 3> axes_of(const T& view) {
   return axes;
 }
 
+inline detail::Storage* storage_in(const samebit_tensor* given) {
+  return given ? given->tensor.view().tensor : nullptr;
+}
+
 template <class Void = const void>
 BasicView<Void> view_of(const samebit_view* given, const Path& path) {
   const samebit_view from = load(kView, given, path);
@@ -142,7 +146,7 @@ BasicView<Void> view_of(const samebit_view* given, const Path& path) {
                        from.cols, from.row_stride, from.col_stride);
   view.batch = axes_of(from);
   view.pointers = const_cast<Void* const*>(from.pointers);
-  if (from.tensor) view.tensor = from.tensor->tensor.view().tensor;
+  view.tensor = storage_in(from.tensor);
   return view;
 }
 

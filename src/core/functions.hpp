@@ -3,13 +3,11 @@
 #pragma once
 
 #include "core/activations.hpp"
+#include "core/angles.hpp"
 
 namespace samebit {
 
-/// Up to this size, sin and cos take an angle as it is.
-SAMEBIT_CONSTANT float kLargestAngle = 0x1p24F;
-
-/// Any angle as one that they take: itself, or less a whole number of turns.
+/// less_whole_turns, for lanes to call.
 float reduce_angle(float angle);
 
 template <class V>

@@ -100,6 +100,7 @@ Matrices describe_strided(const Strided<T>& strided, const Name& name, const Bat
   ConstView view(strided.data, DType::f32, strided.rows, strided.cols, strided.row_stride,
                  strided.col_stride);
   view.batch = strided.batch;
+  view.tensor = strided.tensor;
   Matrices matrices;
   describe_any_view(view, name, batch, matrices, sizeof(T));
   return matrices;

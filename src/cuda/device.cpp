@@ -1,6 +1,7 @@
 #include "core/fail.hpp"
 #include "cuda/backend.hpp"
 #include "cuda/context.hpp"
+#include "cuda/known_pointers.hpp"
 #include "cuda/lanes.hpp"
 #include "cuda/queue.hpp"
 
@@ -58,20 +59,26 @@ class Device final : public gpu::Device {
   }
 
   std::unique_ptr<gpu::Buffer> wrap(void* handle, std::size_t size) override {
+    auto buffer = std::make_unique<Buffer>(context_);
+    buffer->set(handle, size);
+    if (known_.on_device(handle, size)) return buffer;
     const Context::Current current(context_);
     const cudaPointerAttributes found = attributes(handle);
     if (found.type == cudaMemoryTypeDevice && found.device != context_.index)
       refuse("the memory is on cuda:", found.device, ", but the runtime is on ", context_.name);
     if (found.type != cudaMemoryTypeDevice && found.type != cudaMemoryTypeManaged)
       refuse("the memory is on the cpu, but the runtime is on ", context_.name);
-    auto buffer = std::make_unique<Buffer>(context_);
-    buffer->set(handle, context_.mapped_bytes(handle, size));
+    buffer->size = context_.mapped_bytes(handle, size);
+    known_.add_device(handle, buffer->size);
     return buffer;
   }
 
   bool is_device_address(const void* address) override {
+    if (known_.on_host(address)) return false;
     const Context::Current current(context_);
-    return attributes(address).type == cudaMemoryTypeDevice;
+    if (attributes(address).type == cudaMemoryTypeDevice) return true;
+    known_.add_host(address);
+    return false;
   }
 
   Index scratch_size(gpu::Method method, std::span<const Problem> problems) override {
@@ -96,6 +103,7 @@ class Device final : public gpu::Device {
 
   const Context context_;
   Lanes lanes_;
+  KnownPointers known_;
 };
 
 int count_devices() {

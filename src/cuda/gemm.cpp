@@ -103,8 +103,7 @@ bool takes_bias(const Problem& problem) {
   const Matrices& bias = problem.bias;
   return !bias.indirect && bias.first.dtype == problem.d.first.dtype &&
          (problem.m == 1 || bias.first.row_stride == element_size(bias)) &&
-         (problem.n == 1 || bias.first.col_stride == 0) &&
-         (problem.d.indirect ? bias.batch[2] == 0 : bias.batch[2] >= 0);
+         (problem.n == 1 || bias.first.col_stride == 0) && bias.batch[2] >= 0;
 }
 
 /// The problem as it stands, whose output must be column-major.
@@ -116,6 +115,8 @@ std::optional<Gemm> as_it_stands(const Problem& problem) {
   const auto d = layout_of(problem.d, problem.m, problem.n);
   const auto epilogue = epilogue_of(problem.activation, problem.bias.used);
   if (!a || !b || !c || !d || !epilogue || c->dtype != d->dtype) return std::nullopt;
+  // The library refuses that pair.
+  if (problem.d.indirect && *epilogue != CUBLASLT_EPILOGUE_DEFAULT) return std::nullopt;
   shape.a = *a;
   shape.b = *b;
   shape.c = *c;

@@ -99,9 +99,10 @@ std::vector<Lanes::Step> Lanes::plan(gpu::Method method, std::span<const Problem
   return steps;
 }
 
-void Lanes::run(const std::vector<Step>& steps, std::span<std::byte> scratch, cudaStream_t stream) {
+int Lanes::run(const std::vector<Step>& steps, std::span<std::byte> scratch, cudaStream_t stream) {
   for (const Step& step : steps) launcher_.load(step.launches);
   bool begun = false;
+  int taken = 0;
   const auto launch_all = [&](std::span<const gpu::Launch> launches) {
     for (const gpu::Launch& launch : launches) {
       launcher_.launch(launch, stream);
@@ -114,6 +115,7 @@ void Lanes::run(const std::vector<Step>& steps, std::span<std::byte> scratch, cu
       if (!step.gemm || !cublaslt_) continue;
       if (cublaslt_->run(*step.gemm, step.algorithm, scratch.data(), stream)) {
         begun = true;
+        taken += step.first_col == 0;
         continue;
       }
       const auto instead = plan_alone(Slab(*step.whole, step.first_col).problem(), scratch);
@@ -126,11 +128,12 @@ void Lanes::run(const std::vector<Step>& steps, std::span<std::byte> scratch, cu
     // Work cannot be taken back, so an output may be half written.
     fail(ErrorCode::device, context_.name, " has failed in the middle of a call: ", error.what());
   }
+  return taken;
 }
 
-void Lanes::multiply(gpu::Method method, std::span<const Problem> problems,
-                     std::span<std::byte> scratch, cudaStream_t stream) {
-  run(plan(method, problems, scratch), scratch, stream);
+int Lanes::multiply(gpu::Method method, std::span<const Problem> problems,
+                    std::span<std::byte> scratch, cudaStream_t stream) {
+  return run(plan(method, problems, scratch), scratch, stream);
 }
 
 void Lanes::launch(std::span<const gpu::Launch> launches, cudaStream_t stream) {

@@ -20,8 +20,8 @@ class Lanes {
   [[nodiscard]] Index scratch_size(gpu::Method method, std::span<const Problem> problems) const;
 
   /// For these two, the context must be current.
-  void multiply(gpu::Method method, std::span<const Problem> problems, std::span<std::byte> scratch,
-                cudaStream_t stream);
+  int multiply(gpu::Method method, std::span<const Problem> problems, std::span<std::byte> scratch,
+               cudaStream_t stream);
   void launch(std::span<const gpu::Launch> launches, cudaStream_t stream);
 
  private:
@@ -40,7 +40,8 @@ class Lanes {
   std::vector<Step> plan_gemms(const Problem& problem, std::span<std::byte> scratch);
   std::vector<Step> plan(gpu::Method method, std::span<const Problem> problems,
                          std::span<std::byte> scratch);
-  void run(const std::vector<Step>& steps, std::span<std::byte> scratch, cudaStream_t stream);
+  /// Returns how many problems cuBLASLt took.
+  int run(const std::vector<Step>& steps, std::span<std::byte> scratch, cudaStream_t stream);
 
   const Context& context_;
   Launcher launcher_;

@@ -1,5 +1,7 @@
 #include "cuda/queue.hpp"
 
+#include <list>
+#include <tuple>
 #include <utility>
 
 #include "core/fail.hpp"
@@ -69,19 +71,26 @@ class Fence final : public gpu::Fence {
   const Context& context_;
 };
 
-/// A graph would replay the work on memory that has since gone back to the pool.
-void refuse_capture(const Context& context, cudaStream_t stream) {
-  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-  const cudaError_t status = cudaStreamIsCapturing(stream, &capture);
+/// Both are null unless the stream is being captured.
+struct Capture {
+  cudaGraph_t graph = nullptr;
+  unsigned long long id = 0;
+};
+
+Capture capture_of(const Context& context, cudaStream_t stream) {
+  Capture capture;
+  cudaStreamCaptureStatus state = cudaStreamCaptureStatusNone;
+  const cudaError_t status = cudaStreamGetCaptureInfo(stream, &state, &capture.id, &capture.graph);
   if (status == cudaErrorInvalidResourceHandle || status == cudaErrorInvalidValue)
     refuse("the stream is not a cudaStream_t: ", take_error(status));
   if (status == cudaErrorStreamCaptureImplicit) {
-    cudaGetLastError();
-  } else {
-    context.check(status, "cudaStreamIsCapturing");
-    if (capture == cudaStreamCaptureStatusNone) return;
+    fail(ErrorCode::unsupported,
+         "work on the default stream would spoil another stream's capture: ", take_error(status));
   }
-  fail(ErrorCode::unsupported, "the stream is being captured, but a graph cannot hold this work");
+  context.check(status, "cudaStreamGetCaptureInfo");
+  if (state == cudaStreamCaptureStatusInvalidated)
+    fail(ErrorCode::unsupported, "the stream is being captured, and an error has spoilt that");
+  return state == cudaStreamCaptureStatusActive ? capture : Capture{};
 }
 
 /// Work goes to the stream at once, so a commit only marks its end.
@@ -92,7 +101,8 @@ class Queue final : public gpu::Queue {
         lanes_(lanes),
         own_stream_(context),
         stream_(stream),
-        timeline_(context, cudaEventDisableTiming) {
+        timeline_(context, cudaEventDisableTiming),
+        mark_(context, cudaEventDisableTiming) {
     if (stream) return;
     // Otherwise it would take turns with all that the process puts on the default stream.
     context.check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "cudaStreamCreate");
@@ -108,11 +118,11 @@ class Queue final : public gpu::Queue {
                    "cudaMemcpyAsync");
   }
 
-  void multiply(gpu::Method method, std::span<const Problem> problems,
-                std::span<std::byte> scratch) override {
+  int multiply(gpu::Method method, std::span<const Problem> problems,
+               std::span<std::byte> scratch) override {
     const Context::Current current(context_);
     begin_work();
-    lanes_.multiply(method, problems, scratch, stream_);
+    return lanes_.multiply(method, problems, scratch, stream_);
   }
 
   void launch(std::span<const gpu::Launch> launches) override {
@@ -127,7 +137,8 @@ class Queue final : public gpu::Queue {
     // In this order, whoever has waited for the fence finds the timeline's event done too.
     timeline_.record(stream_);
     fence.end.record(stream_);
-    return std::exchange(open_, nullptr);
+    committed_.splice(committed_.end(), open_);
+    return committed_.back();
   }
 
   void wait_for(const Event& event) override {
@@ -137,21 +148,59 @@ class Queue final : public gpu::Queue {
         cudaStreamWaitEvent(stream_, static_cast<cudaEvent_t>(event.handle), cudaEventWaitDefault);
     if (status == cudaErrorInvalidResourceHandle || status == cudaErrorInvalidValue)
       refuse("the event's handle is not a cudaEvent_t: ", take_error(status));
+    if (status == cudaErrorStreamCaptureIsolation || status == cudaErrorStreamCaptureMerge ||
+        status == cudaErrorStreamCaptureUnsupported || status == cudaErrorStreamCaptureImplicit) {
+      fail(ErrorCode::unsupported,
+           "a wait cannot cross the edge of a capture: ", take_error(status));
+    }
     context_.check(status, "cudaStreamWaitEvent");
+  }
+
+  std::uint64_t capture() override {
+    const Context::Current current(context_);
+    capture_ = capture_of(context_, stream_);
+    return capture_.graph ? capture_.id + 1 : 0;
+  }
+
+  void give_to_graph(const std::shared_ptr<const void>& token) override {
+    using Token = std::shared_ptr<const void>;
+    const Context::Current current(context_);
+    auto copy = std::make_unique<Token>(token);
+    cudaUserObject_t object = nullptr;
+    // The driver calls this on a thread of its own, where no call of CUDA is allowed.
+    const auto destroy = [](void* held) { delete static_cast<Token*>(held); };
+    context_.check(
+        cudaUserObjectCreate(&object, copy.get(), destroy, 1, cudaUserObjectNoDestructorSync),
+        "cudaUserObjectCreate");
+    std::ignore = copy.release();
+    const cudaError_t status = cudaGraphRetainUserObject(capture_.graph, object, 1, 0);
+    cudaUserObjectRelease(object, 1);
+    context_.check(status, "cudaGraphRetainUserObject");
+  }
+
+  void* mark() override {
+    const Context::Current current(context_);
+    mark_.record(stream_);
+    return mark_.handle;
   }
 
   void* event() override { return timeline_.handle; }
   void* handle() override { return stream_; }
 
  private:
-  /// The fence is made ahead of the work, so that committing work needs no memory.
+  /// The fence is found ahead of the work, so that committing work needs no memory. The oldest is
+  /// used again once no one else has it, since making its events takes longer than a launch.
   Fence& open_fence() {
-    if (!own_stream_.handle) refuse_capture(context_, stream_);
-    if (!open_) open_ = std::make_shared<Fence>(context_);
-    return *open_;
+    if (open_.empty() && !committed_.empty() && committed_.front().use_count() == 1) {
+      open_.splice(open_.end(), committed_, committed_.begin());
+      open_.front()->has_work = false;
+    }
+    if (open_.empty()) open_.push_back(std::make_shared<Fence>(context_));
+    return *open_.front();
   }
 
   void begin_work() {
+    if (capture_.graph) return;
     Fence& fence = open_fence();
     if (fence.has_work) return;
     fence.start.record(stream_);
@@ -163,7 +212,10 @@ class Queue final : public gpu::Queue {
   Owned<cudaStream_t, cudaStreamDestroy> own_stream_;
   cudaStream_t stream_;
   OwnedEvent timeline_;
-  std::shared_ptr<Fence> open_;
+  OwnedEvent mark_;  ///< In place of that in a capture, after which it could not be waited for.
+  Capture capture_;  ///< As it was when last asked for.
+  std::list<std::shared_ptr<Fence>> open_;  ///< One at most.
+  std::list<std::shared_ptr<Fence>> committed_;
 };
 
 void check_stream(const Context& context, cudaStream_t stream) {
@@ -171,7 +223,7 @@ void check_stream(const Context& context, cudaStream_t stream) {
     refuse("the stream is cudaStreamPerThread, but a runtime needs the same one on every thread");
   }
   // Even asking for the device of a stream that is being captured would spoil the capture.
-  refuse_capture(context, stream);
+  if (capture_of(context, stream).graph) return;
   int device = 0;
   context.check(cudaStreamGetDevice(stream, &device), "cudaStreamGetDevice");
   if (device != context.index)

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
+#include "core/sizes.hpp"
 #include "cuda/gemm.hpp"
 
 namespace samebit::cuda {
 namespace {
 
-/// Unpacking moves each weight three times. By data sheets, that takes as long as our own kernel
-/// needs for 50 to 100 rows.
+/// Unpacking moves each weight three times. With fewer rows than this, our own kernels, which read
+/// it once, are the better guess.
 constexpr Index kFewestRows = 128;
 constexpr Index kSlabBytes = Index{64} << 20;
 /// Slabs are whole panels, and keep the output's alignment.
@@ -43,20 +44,27 @@ Slab::Slab(const Problem& whole, Index first_col) : problem_(whole) {
   problem_.weights = &weights_;
 }
 
-Index Slab::unpacked_bytes() const { return problem_.n * row_size(problem_); }
+Index Slab::unpacked_bytes() const { return round_up(problem_.n, kPanel) * row_size(problem_); }
 
-Dequantize Slab::unpacking(std::byte* room) const {
-  Matrices out = unpacked(room).b;
-  out.first = transposed(out.first);
-  return {&weights_, problem_.b, problem_.n, {}, out, ""};
+// Each panel is a plain matrix, so both the reads and the writes run along n.
+Cast Slab::unpacking(std::byte* room) const {
+  const DType dtype = *weights_.format->dtype;
+  const auto size = static_cast<Index>(size_of(dtype));
+  Cast cast = {problem_.k, kPanel,           {1, 1, ceil_div(problem_.n, kPanel)},
+               problem_.b, unpacked(room).b, ""};
+  cast.from.first = {problem_.b.first.data, kPanel * size, size, dtype};
+  cast.from.batch[2] = weights_.stride;
+  cast.to.batch[2] = kPanel * cast.to.first.col_stride;
+  return cast;
 }
 
 Problem Slab::unpacked(std::byte* room) const {
   const DType dtype = problem_.a.first.dtype;
+  const auto size = static_cast<Index>(size_of(dtype));
   Problem product = problem_;
   product.weights = nullptr;
   product.b = {};
-  product.b.first = {room, static_cast<Index>(size_of(dtype)), row_size(problem_), dtype};
+  product.b.first = {room, round_up(problem_.n, kPanel) * size, size, dtype};
   product.b.high = unpacked_bytes();
   product.b.used = true;
   return product;

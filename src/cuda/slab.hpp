@@ -2,7 +2,7 @@
 // pays to unpack float weights into scratch, a slab of columns at a time, and multiply that.
 #pragma once
 
-#include "ops/dequantize/dequantize.hpp"
+#include "ops/cast/cast.hpp"
 #include "ops/matmul/problem.hpp"
 
 namespace samebit::cuda {
@@ -24,7 +24,7 @@ class Slab {
   /// These three are for a problem that unpacks.
   [[nodiscard]] Index unpacked_bytes() const;
   /// The cast that puts the weights at `room`.
-  [[nodiscard]] Dequantize unpacking(std::byte* room) const;
+  [[nodiscard]] Cast unpacking(std::byte* room) const;
   /// The product with the matrix there.
   [[nodiscard]] Problem unpacked(std::byte* room) const;
 

@@ -24,7 +24,7 @@ inline Matrices describe_blocks(const ConstBlockView& view, const Name& name,
     refuse(name, " is ", Shape{view.rows, view.cols}, ", but sizes cannot be negative");
   const auto bytes = static_cast<Index>(row_bytes(view.format, view.cols));
   return describe_strided(Strided<std::byte>{static_cast<const std::byte*>(view.data), view.rows,
-                                             bytes, view.row_stride, 1, view.batch},
+                                             bytes, view.row_stride, 1, view.batch, view.tensor},
                           name, batch);
 }
 

@@ -97,15 +97,25 @@ class Queue {
 
   /// Products are planned here, since a vendor's library may take some. They are independent, and
   /// as gpu/plan.hpp takes them. `scratch` is aligned to 256, and has Device::scratch_size bytes or
-  /// more.
-  virtual void multiply(Method method, std::span<const Problem> problems,
-                        std::span<std::byte> scratch) = 0;
+  /// more. It returns how many the vendor's library took.
+  virtual int multiply(Method method, std::span<const Problem> problems,
+                       std::span<std::byte> scratch) = 0;
 
   /// Submits the work so far, if any, and then signals `value`, which rises by one from 1.
   virtual std::shared_ptr<Fence> commit(std::uint64_t value) = 0;
 
   /// Later work waits for another queue's event. Everything so far has been committed.
   virtual void wait_for(const Event& event) = 0;
+
+  // The caller may be capturing the queue's work in a graph, to replay it later. `capture` is asked
+  // before any of the calls above, and if it gives a number, none of them is `commit`.
+
+  /// The number of that capture, which no other has, or 0.
+  virtual std::uint64_t capture() { return 0; }
+  /// Makes the graph, and each copy of it, hold `token`.
+  virtual void give_to_graph(const std::shared_ptr<const void>& /*token*/) {}
+  /// The handle of an event after the captured work so far. To wait for it joins the capture.
+  virtual void* mark() { return nullptr; }
 
   /// Event::handle for the last commit, or for none yet. It never changes.
   virtual void* event() = 0;
@@ -126,6 +136,10 @@ class Device {
 
   /// Why the lane cannot run on this device, or "". It may load or compile what the lane needs.
   virtual std::string why_unavailable(int lane) = 0;
+
+  /// Whether the lane, though it runs, is no faster here than the one before it. Any thread may
+  /// ask.
+  virtual bool gains_nothing(int /*lane*/) { return false; }
 
   /// `size` is not 0. This and the next two may be called on any thread at any time.
   virtual std::unique_ptr<Buffer> allocate(std::size_t size, Placement placement) = 0;

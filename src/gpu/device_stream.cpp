@@ -26,15 +26,29 @@ std::shared_ptr<Allocation> share(detail::Storage& storage) {
   return std::static_pointer_cast<Allocation>(storage.shared_from_this());
 }
 
+/// Moves the graphs that have been destroyed to `gone`.
+void sweep(std::list<Graph>& graphs, std::list<Graph>& gone) {
+  for (auto next = graphs.begin(); next != graphs.end();) {
+    if (const auto graph = next++; graph->token.expired()) gone.splice(gone.end(), graphs, graph);
+  }
+}
+
 }  // namespace
+
+Index with_alignment(Index size) { return size > 0 ? size + kScratchAlignment - 1 : 0; }
 
 template <class Body>
 auto DeviceStream::in_turn(const Body& body) {
-  std::list<Submission> done;  // Dropped after the lock, since an owner's release may do anything.
+  // These are dropped after the lock, since an owner's release may do anything.
+  std::list<Submission> done;
+  std::list<Graph> gone;
   const std::lock_guard lock(gpu_->turn);
   if (fault_) std::rethrow_exception(fault_);
   try {
     retire(done, false);
+    // Freeing memory may wait for the device, which would spoil a capture.
+    const auto is_gone = [](const Graph& graph) { return graph.token.expired(); };
+    if (std::ranges::any_of(gpu_->graphs, is_gone) && !queue_->capture()) sweep(gpu_->graphs, gone);
     return body();
   } catch (const Error& error) {
     if (error.code() == ErrorCode::device) fault_ = std::current_exception();
@@ -61,8 +75,15 @@ DeviceStream::~DeviceStream() {
     }
   };
   std::list<Submission> done;
+  std::list<Graph> gone;
   std::unique_lock lock(gpu_->turn);
-  if (submissions_.back().calls > 0) quietly([&] { submit(); });
+  if (submissions_.back().calls > 0) {
+    quietly([&] {
+      // Work from before a capture cannot be waited for until that ends.
+      const std::uint64_t capture = queue_->capture();
+      capture ? hold_for_graph(capture, submissions_.back().held) : submit();
+    });
+  }
   lock.unlock();
   // Other streams only ever commit our open submission, which now has nothing of theirs.
   for (const Submission& submission : submissions_) {
@@ -70,6 +91,7 @@ DeviceStream::~DeviceStream() {
   }
   lock.lock();
   retire(done, true);
+  sweep(gpu_->graphs, gone);
   queue_.reset();
 }
 
@@ -87,7 +109,23 @@ void DeviceStream::retire(std::list<Submission>& done, bool all) {
   }
 }
 
+void DeviceStream::refuse_capture(const char* what) {
+  if (!queue_->capture()) return;
+  fail(ErrorCode::unsupported, "the stream is being captured, but a graph cannot hold ", what);
+}
+
+void DeviceStream::hold_for_graph(std::uint64_t capture, const Held& held) {
+  auto graph = std::ranges::find(gpu_->graphs, capture, &Graph::capture);
+  if (graph == gpu_->graphs.end()) {
+    const std::shared_ptr<const void> token = std::make_shared<char>();
+    queue_->give_to_graph(token);
+    graph = gpu_->graphs.insert(graph, {capture, token});
+  }
+  graph->held.insert(held.begin(), held.end());
+}
+
 void DeviceStream::submit() {
+  refuse_capture("a wait for its work");
   Submission& open = submissions_.back();
   std::list<Submission> next(1);
   next.back().value = open.value + 1;
@@ -96,13 +134,19 @@ void DeviceStream::submit() {
 }
 
 void DeviceStream::follow(const Event& event) {
-  if (submissions_.back().calls > 0) submit();
+  if (!queue_->capture() && submissions_.back().calls > 0) submit();
   queue_->wait_for(event);
-  ++submissions_.back().calls;  // So that whatever waits for this stream waits for the event.
+  // So that whatever waits for this stream waits for the event, unless that is a graph's.
+  if (!queue_->capture()) ++submissions_.back().calls;
 }
 
 std::uint64_t DeviceStream::enqueue(const Held& held, const std::function<void()>& encode) {
   return in_turn([&] {
+    if (const std::uint64_t capture = queue_->capture()) {
+      hold_for_graph(capture, held);
+      encode();
+      return std::uint64_t{0};
+    }
     for (const auto& allocation : held) {
       DeviceStream* other = allocation->user;
       if (!other || other == this) continue;
@@ -163,8 +207,9 @@ std::shared_ptr<Allocation> DeviceStream::obtain(Index size, Placement placement
   for (const auto& stream : gpu_->streams()) {
     try {
       stream->synchronize();
-    } catch (const Error&) {
-      if (stream.get() == this) throw;  // Another's own callers will hear of it.
+    } catch (const Error& error) {
+      // Another's own callers will hear of its fault.
+      if (stream.get() == this && error.code() != ErrorCode::unsupported) throw;
     }
   }
   return gpu_->allocate(size, placement);
@@ -193,10 +238,17 @@ std::span<std::byte> DeviceStream::find_scratch(Index size, detail::Storage* cal
   if (callers && callers->size < size)
     refuse("scratch_tensor has ", callers->size, " bytes, but this call needs ", size);
   if (size == 0) return {};
-  auto memory = callers ? share(*callers) : in_turn([&] { return scratch_; });
+  std::uint64_t capture = 0;
+  auto memory = callers ? share(*callers) : in_turn([&] {
+    capture = queue_->capture();
+    return !capture ? scratch_ : capture == last_capture_ ? graphs_scratch_.lock() : nullptr;
+  });
   if (!memory || memory->size < size) {
     memory = obtain(size, Placement::device);
-    in_turn([&] { scratch_ = memory; });
+    in_turn([&] {
+      if (!capture) scratch_ = memory;
+      if (capture) last_capture_ = capture, graphs_scratch_ = memory;
+    });
   }
   held.push_back(memory);
   const auto skipped = -reinterpret_cast<std::uintptr_t>(memory->data) % kScratchAlignment;
@@ -205,6 +257,16 @@ std::span<std::byte> DeviceStream::find_scratch(Index size, detail::Storage* cal
 
 void DeviceStream::run(std::span<const Operand> operands, Index scratch_size,
                        detail::Storage* callers_scratch, const Encode& encode) {
+  // A graph would replay the values that they had when it was captured.
+  for (const Operand& operand : operands) {
+    if (!operand.matrices->used || on_gpu(operand.matrices->storage)) continue;
+    in_turn([&] {
+      if (!queue_->capture()) return;
+      fail(ErrorCode::unsupported, "the stream is being captured, so ", operand.name,
+           " must be on ", gpu_->name, ", but it is in the host's memory");
+    });
+    break;
+  }
   Held held = allocations_of(operands);
   const std::span<std::byte> scratch = find_scratch(scratch_size, callers_scratch, held);
   Staging staging(operands);
@@ -220,7 +282,7 @@ void DeviceStream::run(std::span<const Operand> operands, Index scratch_size,
   }
   const std::uint64_t value = enqueue(held, [&] {
     if (twin != host && inputs > 0) queue_->copy(*twin->buffer, 0, *host->buffer, 0, inputs);
-    if (!operands.empty()) encode(*queue_, scratch);
+    if (!operands.empty()) counters_.vendor_products += encode(*queue_, scratch);
     if (twin != host && outputs > 0)
       queue_->copy(*host->buffer, inputs, *twin->buffer, inputs, outputs);
     ++counters_.calls;
@@ -234,8 +296,7 @@ void DeviceStream::run(std::span<const Operand> operands, Index scratch_size,
 
 Index DeviceStream::scratch_size(Method method, std::span<const Problem> problems) {
   if (problems.empty()) return 0;
-  const Index size = in_turn([&] { return gpu_->device->scratch_size(method, problems); });
-  return size > 0 ? size + kScratchAlignment - 1 : 0;
+  return with_alignment(in_turn([&] { return gpu_->device->scratch_size(method, problems); }));
 }
 
 std::shared_ptr<Allocation> DeviceStream::upload(Index size,
@@ -264,6 +325,7 @@ std::shared_ptr<detail::Storage> DeviceStream::wrap(const DeviceMemory& memory) 
 }
 
 void DeviceStream::write(detail::Storage& to, Index offset, std::span<const std::byte> bytes) {
+  in_turn([&] { refuse_capture("a write from the host"); });
   const auto tensor = share(to);
   const auto host = obtain(std::min<Index>(std::ssize(bytes), kTransferBytes), Placement::staging);
   std::uint64_t value = 0;
@@ -279,6 +341,7 @@ void DeviceStream::write(detail::Storage& to, Index offset, std::span<const std:
 }
 
 void DeviceStream::read(detail::Storage& from, Index offset, std::span<std::byte> bytes) {
+  in_turn([&] { refuse_capture("a read by the host"); });
   const auto tensor = share(from);
   const std::size_t start = tensor->offset() + offset;
   if (const std::byte* mapped = tensor->buffer->mapped) {
@@ -299,13 +362,18 @@ void DeviceStream::read(detail::Storage& from, Index offset, std::span<std::byte
 
 Event DeviceStream::commit() {
   return in_turn([&] {
-    submit();
-    return Event{gpu_->backend.kind, event_, submissions_.back().value - 1};
+    const bool captured = queue_->capture() != 0;
+    if (!captured) submit();
+    return Event{gpu_->backend.kind, captured ? queue_->mark() : event_,
+                 submissions_.back().value - 1};
   });
 }
 
 void DeviceStream::synchronize() {
-  wait(in_turn([&] { return submissions_.back().value - (submissions_.back().calls == 0); }));
+  wait(in_turn([&] {
+    refuse_capture("a wait for its work");
+    return submissions_.back().value - (submissions_.back().calls == 0);
+  }));
 }
 
 void DeviceStream::wait_for(const Event& event) {

@@ -13,6 +13,9 @@
 
 namespace samebit::gpu {
 
+/// The scratch to ask for, so that `size` bytes of it can be aligned.
+Index with_alignment(Index size);
+
 class DeviceStream final : public Stream {
  public:
   /// `handle` is RuntimeOptions::stream.
@@ -25,7 +28,8 @@ class DeviceStream final : public Stream {
   /// With room to align it.
   Index scratch_size(Method method, std::span<const Problem> problems);
 
-  using Encode = std::function<void(Queue& queue, std::span<std::byte> scratch)>;
+  /// It returns what Queue::multiply does, or 0.
+  using Encode = std::function<int(Queue& queue, std::span<std::byte> scratch)>;
 
   /// One call. It stages the operands that are the host's, points them at their copies, and calls
   /// `encode` unless there are no operands. `callers_scratch` may be null.
@@ -66,6 +70,8 @@ class DeviceStream final : public Stream {
   void retire(std::list<Submission>& done, bool all);
   void submit();
   void follow(const Event& event);
+  void refuse_capture(const char* what);
+  void hold_for_graph(std::uint64_t capture, const Held& held);
 
   // These must not have it.
   /// Adds the work of `encode`, which uses `held`. Returns the value that will follow it.
@@ -84,6 +90,9 @@ class DeviceStream final : public Stream {
   std::list<Submission> submissions_;
   /// Calls run one after another, so they can all have the same scratch.
   std::shared_ptr<Allocation> scratch_;
+  /// A graph may be replayed beside them, so each capture has its own.
+  std::weak_ptr<Allocation> graphs_scratch_;
+  std::uint64_t last_capture_ = 0;
   Counters counters_;
   std::exception_ptr fault_;
 };

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <array>
+#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -37,6 +39,13 @@ struct Allocation : detail::Storage {
   std::uint64_t last_use = 0;
 };
 
+/// What a captured graph's work uses, which must last as long as the graph does.
+struct Graph {
+  std::uint64_t capture;
+  std::weak_ptr<const void> token;  ///< The graph has the only other reference.
+  std::set<std::shared_ptr<Allocation>> held = {};
+};
+
 class Gpu : public std::enable_shared_from_this<Gpu> {
  public:
   /// The same object for as long as anything holds it.
@@ -59,6 +68,8 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
 
   /// Held for each call on the device and its queues, and never while the host waits for work.
   std::mutex turn;
+  /// They may outlive every runtime. The turn guards this.
+  std::list<Graph> graphs;
 
   /// What each lane was found to be, when it was first needed.
   std::mutex testing;

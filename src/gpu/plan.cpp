@@ -10,16 +10,9 @@ namespace {
 
 using kernels::kRecordRows;
 
-/// Rounded inputs beyond this are made in slabs. It is thousands of rows of any usual length.
-constexpr Index kScratchBudget = Index{32} << 20;
-
 /// How the input is rounded before the product is launched. `floats` means that it is not.
 Arithmetic input_of(const Problem& problem) {
-  // The few-row kernel can round a single row's blocks itself, though once for each panel.
-  constexpr Index kWeightsWorthALaunch = 1 << 25;
-  const bool on_the_spot = problem.arithmetic() == Arithmetic::blocks && problem.m == 1 &&
-                           problem.n <= kWeightsWorthALaunch / problem.k;
-  return on_the_spot ? Arithmetic::floats : problem.arithmetic();
+  return problem.m == 1 ? Arithmetic::floats : problem.arithmetic();  // One row's kernel rounds it.
 }
 
 Index rounded_bytes(Index rows, Index k) {

@@ -9,8 +9,11 @@
 #include <vector>
 
 #include "gpu/backend.hpp"
+#include "ops/attention/attention.hpp"
 #include "ops/cast/cast.hpp"
 #include "ops/dequantize/dequantize.hpp"
+#include "ops/quantize/quantize.hpp"
+#include "ops/rows/rows.hpp"
 
 namespace samebit::gpu {
 
@@ -28,6 +31,9 @@ struct Profile {
   int cores;  ///< Multiprocessors, or a guess.
 };
 
+/// Work that would need more scratch than this goes in slabs.
+inline constexpr Index kScratchBudget = Index{32} << 20;
+
 /// These two take the arguments of gpu::Device and gpu::Queue, and make the same promises.
 Index scratch_size(std::span<const Problem> problems);
 std::vector<Launch> plan_products(const Profile& profile, Method method,
@@ -35,5 +41,11 @@ std::vector<Launch> plan_products(const Profile& profile, Method method,
 
 std::vector<Launch> plan(const Cast& cast);
 std::vector<Launch> plan(const Dequantize& dequantize);
+std::vector<Launch> plan(const RowOperation& op);
+std::vector<Launch> plan(const Quantize& op);
+
+/// This one may be empty.
+Index scratch_size(const Attention& op);
+std::vector<Launch> plan(const Attention& op, std::span<std::byte> scratch);
 
 }  // namespace samebit::gpu

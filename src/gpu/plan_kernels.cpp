@@ -17,6 +17,9 @@ using namespace kernels;
 constexpr double kFewFloatsRate = 35;
 constexpr double kFewQuantizedRate = 130;
 
+/// Of the few-row and one-row kernels: as many as their registers allow.
+constexpr int kGroupsForEachCore = 2;
+
 struct Tile {
   Tiles family;
   bool quantized;
@@ -79,7 +82,6 @@ double groups_of(const Choice& choice, const Problem& problem, Index m) {
 
 /// Warps share outputs only as far as that is needed to keep every core busy.
 Choice choose_few(const Profile& profile, const Problem& problem, Index m) {
-  constexpr int kGroupsForEachCore = 3;
   const bool quantized = is_quantized(problem);
   Choice choice = {quantized ? "few_quantized" : "few_floats", kThreads, kFewRows,
                    Index{kWarps} * (quantized ? kPanel : kWarp)};
@@ -92,6 +94,20 @@ Choice choose_few(const Profile& profile, const Problem& problem, Index m) {
   return choice;
 }
 
+/// Wider groups round the row less often, but there must be enough of them to fill every core.
+Choice choose_one(const Profile& profile, const Problem& problem) {
+  Choice choice = {"one_quantized", kThreads, 1, kMostOneRowCols};
+  while (choice.cols > kPanel && groups_of(choice, problem, 1) < kGroupsForEachCore * profile.cores)
+    choice.cols /= 2;
+  return choice;
+}
+
+bool suits_half_strip(const Profile& profile, Method method, const Problem& problem, Index m) {
+  constexpr Index kFewestRows = 16;
+  return profile.tiles == Tiles::cuda_mma && method.math == Math::fast && m >= kFewestRows &&
+         problem.weights && problem.weights->format->dtype.value_or(DType::f32) != DType::f32;
+}
+
 double cycles(const Profile& profile, const Choice& choice, double rate, const Problem& problem,
               Index m) {
   const Index depth = round_up(problem.k, Index{choice.ways} * kChunk);
@@ -102,10 +118,13 @@ double cycles(const Profile& profile, const Choice& choice, double rate, const P
 }  // namespace
 
 Choice choose_product(const Profile& profile, Method method, const Problem& problem, Index m) {
-  Choice best = choose_few(profile, problem, m);
-  // Only the few-row kernel takes a k of 0, or rounds its own input.
-  if (m == 1 || problem.k == 0 || method.tile == kNoTile) return best;
   const bool quantized = is_quantized(problem);
+  if (m == 1 && quantized) return choose_one(profile, problem);
+  Choice best = choose_few(profile, problem, m);
+  // Only the few-row kernel takes a k of 0.
+  if (m == 1 || problem.k == 0 || method.tile == kNoTile) return best;
+  if (suits_half_strip(profile, method, problem, m))
+    return {"half_strip_mma", kThreads, kHalfStripSide, kHalfStripSide};
   const std::vector<Tile> tiles = tiles_for(profile.tiles, method.math, problem);
   if (method.tile >= 0) return tiles[method.tile % tiles.size()].choice;
   if (m <= kFewRows) return best;

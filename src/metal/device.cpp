@@ -56,10 +56,11 @@ class Queue final : public gpu::Queue {
     encoder_.copy(to, to_offset, from, from_offset, size);
   }
 
-  void multiply(gpu::Method method, std::span<const Problem> problems,
-                std::span<std::byte> scratch) override {
+  int multiply(gpu::Method method, std::span<const Problem> problems,
+               std::span<std::byte> scratch) override {
     const Pool pool;
     encoder_.dispatch(gpu::plan_products(gpu_.profile(method.lane), method, problems, scratch));
+    return 0;
   }
 
   void launch(std::span<const gpu::Launch> launches) override {
@@ -122,6 +123,11 @@ class Device final : public gpu::Device {
     const std::string& reason = gpu_.pipelines.why_refused(Library::simdgroup);
     if (lane != kTensorOpsLane || !reason.empty()) return reason;
     return gpu_.pipelines.why_refused(Library::tensorops);
+  }
+
+  /// Before the M5 there are no neural accelerators, and TensorOps run on the ordinary units.
+  bool gains_nothing(int lane) override {
+    return lane == kTensorOpsLane && !gpu_.device->supportsFamily(MTL::GPUFamilyApple10);
   }
 
   std::unique_ptr<gpu::Buffer> allocate(std::size_t size, gpu::Placement /*placement*/) override {

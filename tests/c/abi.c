@@ -106,11 +106,12 @@ FIELD(event, kind, 8, samebit_device_kind);
 FIELD(event, handle, 16, void*);
 FIELD(event, value, 24, uint64_t);
 
-SIZE(counters, 40);
+SIZE(counters, 48);
 FIELD(counters, calls, 8, uint64_t);
 FIELD(counters, bytes_to_device, 16, uint64_t);
 FIELD(counters, bytes_from_device, 24, uint64_t);
 FIELD(counters, device_seconds, 32, double);
+FIELD(counters, vendor_products, 40, uint64_t);
 
 SIZE(lane_info, 1104);
 FIELD(lane_info, name, 8, char[32]);
@@ -136,7 +137,7 @@ FIELD(file_tensor_info, rows, 64, int64_t);
 FIELD(file_tensor_info, cols, 72, int64_t);
 FIELD(file_tensor_info, nbytes, 80, size_t);
 
-SIZE(bool_view, 96);
+SIZE(bool_view, 104);
 FIELD(bool_view, data, 8, const void*);
 FIELD(bool_view, rows, 16, int64_t);
 FIELD(bool_view, cols, 24, int64_t);
@@ -144,8 +145,9 @@ FIELD(bool_view, row_stride, 32, int64_t);
 FIELD(bool_view, col_stride, 40, int64_t);
 FIELD(bool_view, batch_count, 48, int64_t[3]);
 FIELD(bool_view, batch_stride, 72, int64_t[3]);
+FIELD(bool_view, tensor, 96, const samebit_tensor*);
 
-SIZE(index_view, 96);
+SIZE(index_view, 104);
 FIELD(index_view, data, 8, const int64_t*);
 FIELD(index_view, rows, 16, int64_t);
 FIELD(index_view, cols, 24, int64_t);
@@ -153,8 +155,9 @@ FIELD(index_view, row_stride, 32, int64_t);
 FIELD(index_view, col_stride, 40, int64_t);
 FIELD(index_view, batch_count, 48, int64_t[3]);
 FIELD(index_view, batch_stride, 72, int64_t[3]);
+FIELD(index_view, tensor, 96, const samebit_tensor*);
 
-SIZE(block_view, 96);
+SIZE(block_view, 104);
 FIELD(block_view, data, 8, const void*);
 FIELD(block_view, format, 16, samebit_format);
 FIELD(block_view, rows, 24, int64_t);
@@ -162,6 +165,7 @@ FIELD(block_view, cols, 32, int64_t);
 FIELD(block_view, row_stride, 40, int64_t);
 FIELD(block_view, batch_count, 48, int64_t[3]);
 FIELD(block_view, batch_stride, 72, int64_t[3]);
+FIELD(block_view, tensor, 96, const samebit_tensor*);
 
 SIZE(cache, 24);
 FIELD(cache, floats, 8, const samebit_view*);

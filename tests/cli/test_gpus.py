@@ -15,8 +15,10 @@ TINY = ("-m", 2, "-n", 8, "-k", 32)
 def kind(request, samebit):
     if "emulated" not in samebit.program.name:
         done = samebit.run("info", "--device", request.param)
-        if done.returncode != 0:
+        listed = [device["name"] for device in samebit.json("info")["devices"]]
+        if f"{request.param}:0" not in listed and done.returncode > 0:
             pytest.skip(done.stderr.strip())
+        assert done.returncode == 0, done.stderr
     return request.param
 
 
@@ -111,11 +113,8 @@ def test_refusals(samebit, kind):
     assert f"{kind}:99" in samebit.refusal("check", "--device", f"{kind}:99")
 
 
-def test_attention_is_left_to_the_cpu(samebit, kind):
-    report = samebit.json("check", "--device", kind, "--operation", "attention")
-    assert [row["lane"] for row in report["operations"]] == ["portable"]
-    assert report["skipped"][-1] == {
-        "name": f"attention and the row operations on {kind}:0",
-        "reason": "they run only on the CPU",
-    }
-    assert "only on the CPU" in samebit.refusal("bench", "attention", "--device", kind)
+def test_check_gives_every_operation_s_check_value(samebit, kind):
+    report = samebit.json("check", "--device", kind, "--lane", LANES[kind][0], *TINY)
+    lanes = [row["lane"] for row in report["operations"]]
+    assert report["ok"] and lanes.count(LANES[kind][0]) == lanes.count("portable") > 30
+    assert "times only the CPU" in samebit.refusal("bench", "attention", "--device", kind)

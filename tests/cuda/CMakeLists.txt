@@ -9,6 +9,7 @@ samebit_find_cuda(why_not)
 add_library(
   samebit_cuda_emulated OBJECT EXCLUDE_FROM_ALL
   doubles/cublaslt.cpp
+  doubles/graphs.cpp
   doubles/kernels.cpp
   doubles/libraries.cpp
   doubles/machine.cpp
@@ -25,8 +26,8 @@ target_compile_definitions(samebit_cuda_emulated
 # One program and one test, so that cuBLASLt is loaded once.
 add_library(cuda_test_support OBJECT EXCLUDE_FROM_ALL against_f64.cpp fixture.cpp)
 target_link_libraries(cuda_test_support PUBLIC test_support samebit_cuda_host)
-add_executable(cuda_tests cublaslt_test.cpp devices_test.cpp doubles_test.cpp memory_test.cpp
-                          streams_test.cpp translation_test.cpp)
+add_executable(cuda_tests cublaslt_test.cpp devices_test.cpp doubles_test.cpp graphs_test.cpp
+                          memory_test.cpp streams_test.cpp translation_test.cpp)
 target_compile_options(cuda_tests PRIVATE -O0)
 target_link_libraries(cuda_tests PRIVATE cuda_test_support samebit_cuda_emulated samebit_objects
                                          GTest::gmock GTest::gtest_main)
@@ -50,4 +51,14 @@ if(TARGET samebit_cuda)
       cuda_bench_without_a_gpu PROPERTIES LABELS cuda ENVIRONMENT CUDA_VISIBLE_DEVICES=-1
                                           PASS_REGULAR_EXPRESSION "^There is no GPU to time")
   endif()
+endif()
+
+# For `scripts/test-gpu --rehearse`. Its times mean nothing.
+if(TARGET samebit_measure)
+  set(bench ${PROJECT_SOURCE_DIR}/bench/cuda)
+  add_executable(emulated_cuda_bench EXCLUDE_FROM_ALL ${bench}/main.cpp ${bench}/stream.cpp
+                                                      ${bench}/table.cpp doubles/vendor.cpp)
+  target_compile_options(emulated_cuda_bench PRIVATE -O1)
+  target_link_libraries(emulated_cuda_bench PRIVATE samebit_measure samebit_cuda_emulated
+                                                    samebit_objects)
 endif()

@@ -79,10 +79,10 @@ TEST_F(CublasLt, OnlySoManyAlgorithmsAreKept) {
     runtime.matmul(corner(factor, 1, k), corner(factor, 1, k).t(), d);
     return counts().heuristics;
   };
-  for (Index k = 1; k <= kMost; ++k) multiply(k);
-  EXPECT_EQ(multiply(1), kMost);
-  EXPECT_EQ(multiply(kMost + 1), kMost + 1);
-  EXPECT_EQ(multiply(2), kMost + 2);
+  for (Index k = 2; k <= kMost; ++k) multiply(k);  // The self-test has one shape kept already.
+  EXPECT_EQ(multiply(2), kMost - 1);
+  EXPECT_EQ(multiply(kMost + 1), kMost);
+  EXPECT_EQ(multiply(3), kMost + 1);
 }
 
 TEST_F(CublasLt, WithNoAlgorithmOurKernelsRunAndItIsNotAskedAgain) {

@@ -37,8 +37,6 @@ struct Settings {
                            {"Emulated sm_75", 75}};
   /// The runtime's own destructors have run, as they do when the process exits.
   bool unloading = false;
-  /// The stream whose work is going into a graph.
-  cudaStream_t capturing = nullptr;
 
   /// After this many more allocations, the next `failures` fail. Memory, events, streams and the
   /// loading of a kernel all count.
@@ -59,6 +57,8 @@ struct Counts {
   std::int64_t failed_allocations = 0;
   std::int64_t pending = 0;  ///< Work that has not run yet.
   std::int64_t kernels = 0;  ///< Launched.
+  std::int64_t events = 0;   ///< Created.
+  std::int64_t pointer_queries = 0;
   std::int64_t heuristics = 0;
   std::int64_t matmuls = 0;  ///< Taken by cublasLtMatmul.
   const void* last_workspace = nullptr;
@@ -69,6 +69,8 @@ struct Counts {
 
 Settings& settings();
 Counts counts();
+/// Takes the counts of matmuls and heuristics back to what they were.
+void forget_products_since(const Counts& before);
 
 /// The device whose context is current on this thread, or -1. cudaGetDevice says 0 for both.
 int current_context();

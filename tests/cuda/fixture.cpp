@@ -10,8 +10,11 @@ void CudaTest::TearDown() {
 }
 
 Runtime open_fast(const std::string& device, void* stream) {
-  return Runtime(
+  const Counts before = counts();
+  Runtime runtime(
       {.device = device, .lane = "cublaslt", .threads = 1, .math = Math::fast, .stream = stream});
+  forget_products_since(before);
+  return runtime;
 }
 
 Resident::Resident(const Runtime& runtime, const Array& array, std::size_t skipped)

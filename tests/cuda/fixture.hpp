@@ -20,7 +20,8 @@ class CudaTest : public testing::Test {
   std::size_t refusals_ = 0;
 };
 
-/// Lane cublaslt. It has no self-test to wait for, so it serves wherever the lane does not matter.
+/// Lane cublaslt. Its self-test is short, so it serves wherever the lane does not matter. That
+/// test's product is left out of the counts.
 Runtime open_fast(const std::string& device = "cuda:0", void* stream = nullptr);
 
 /// A copy of all of an array's memory in a tensor, `skipped` bytes in, with the array's layout.

@@ -98,25 +98,22 @@ TEST_F(Streams, OneThatCannotServeIsRefused) {
   EXPECT_CUDA(cudaPeekAtLastError());
 }
 
-TEST_F(Streams, ACaptureIsLeftUnspoiltAndTakesNoWork) {
-  const auto stream = own_stream();
-  const Runtime runtime = open_fast("cuda:0", stream.get());
-  runtime.commit();
-  const Runtime other = open_fast();
-  const Event event = other.commit();
-  const std::int64_t pending = counts().pending;
-  settings().capturing = stream.get();
-  EXPECT_REFUSED(open_fast("cuda:0", stream.get()), "being captured", ErrorCode::unsupported);
-  EXPECT_REFUSED(runtime.wait_for(event), "being captured", ErrorCode::unsupported);
-  EXPECT_REFUSED(copy(runtime), "being captured", ErrorCode::unsupported);
-  EXPECT_EQ(counts().pending, pending);
-  EXPECT_NO_THROW(open_fast().cast(row_of({1}), Array(1, 1)));
-  refusals_ = 1;  // The thread is as strict as it was.
-  EXPECT_EQ(cudaFree(nullptr), cudaErrorStreamCaptureUnsupported);
-  settings().capturing = nullptr;
-  fill(stream.get());
-  copy(runtime);
-  EXPECT_TRUE(arrived(stream.get()));
+TEST_F(Streams, ACallMakesNoEventAndAsksAboutNoPointerTwice) {
+  const Runtime runtime = open_fast();
+  const Array host = random_array(4, 4, 2);
+  const Tensor tensor = runtime.allocate(DType::f32, 4, 4);
+  const auto calls = [&] {
+    copy(runtime);
+    runtime.commit();
+    runtime.cast(host, tensor.view());
+    runtime.synchronize();
+  };
+  calls();
+  const Counts before = counts();
+  EXPECT_GT(before.pointer_queries, 0);
+  for (int i = 0; i < 5; ++i) calls();
+  EXPECT_EQ(counts().events, before.events);
+  EXPECT_EQ(counts().pointer_queries, before.pointer_queries);
 }
 
 using Faults = CudaTest;

@@ -173,8 +173,10 @@ TEST_F(Translation, PointerArraysForAllMatricesOrNone) {
   EXPECT_TRUE(takes(1, runtime, it));
   it.beta = 2;
   it.c = random_batch(3, 4, {{{3, 12}}}, 1);
-  it.bias = random_array(1, 4, 2);
   EXPECT_TRUE(takes(1, runtime, it));
+  Case with_epilogue = it;
+  with_epilogue.bias = random_array(1, 4, 2);
+  EXPECT_TRUE(takes(0, runtime, with_epilogue));
   for (bool& indirect : it.indirect) {
     indirect = false;
     EXPECT_TRUE(takes(0, runtime, it));

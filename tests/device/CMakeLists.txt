@@ -1,13 +1,15 @@
 # One suite for every device. Each program adds a back end, and the file that describes it.
 add_library(
   device_suite OBJECT
+  attention_test.cpp
   batches_test.cpp
   fast_test.cpp
   fixture.cpp
+  gated_test.cpp
   large_test.cpp
-  layers_test.cpp
   linear_test.cpp
   matmul_test.cpp
+  rows_test.cpp
   runtime_test.cpp
   side.cpp
   tensors_test.cpp
@@ -33,7 +35,9 @@ function(add_device_tests kind emulated)
     if(kind STREQUAL metal)
       samebit_use_metal_cpp(device_suite_metal)
     elseif(kind STREQUAL cuda)
-      target_link_libraries(device_suite_cuda PRIVATE samebit_cuda_host)
+      target_sources(device_suite_cuda PRIVATE cuda_graphs_test.cpp)
+      target_link_libraries(device_suite_cuda PRIVATE samebit_cuda_host test_support)
+      target_compile_options(device_suite_cuda PRIVATE -O0)
     endif()
   endif()
   target_link_libraries(${name} PRIVATE device_suite device_suite_${kind} samebit_objects ${ARGN}
@@ -69,4 +73,7 @@ endif()
 if(SAMEBIT_BUILD_EMULATED AND emulated_back_ends AND TARGET samebit_main)
   add_executable(samebit_emulated)
   target_link_libraries(samebit_emulated PRIVATE samebit_main samebit_objects ${emulated_back_ends})
+  add_executable(example_transformer_emulated ${PROJECT_SOURCE_DIR}/examples/transformer.cpp)
+  target_link_libraries(example_transformer_emulated PRIVATE samebit::io samebit_objects
+                                                             ${emulated_back_ends})
 endif()

@@ -15,7 +15,7 @@ namespace samebit::test {
 /// What a lane must give.
 enum class Promise {
   exact,
-  exact_if_it_says,  ///< Real hardware may refuse it, or round in its own way.
+  exact_if_it_says,  ///< Real hardware may round in its own way.
   fast,
 };
 

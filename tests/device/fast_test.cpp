@@ -54,6 +54,27 @@ TEST_P(Fast, RandomRaggedProducts) {
   }
 }
 
+// From 16 rows, these take tensor cores. From 128, cuBLASLt takes them once they are unpacked.
+TEST_P(Fast, PackedFloatsOfManyRows) {
+  for (int seed = 0; seed < 24 * effort(); ++seed) {
+    Random random(seed);
+    const bool unpacked = seed % 4 == 3;
+    const Index m = unpacked ? 130 : random.between(16, 40);
+    const Index n = random.between(1, 40);
+    const Index k = random.between(1, seed % 4 == 0 ? 300 : 40);
+    const Stored weights = random_stored(seed % 3 ? Format::bf16 : Format::f16, n, k, seed);
+    const Array x = unpacked ? random_array(m, k, 1) : any_input(random, m, k);
+    const Array y = unpacked ? Array(m, n) : any_output(random, m, n);
+    const std::uint64_t before = runtime().counters().vendor_products;
+    ASSERT_TRUE(linear_agrees(x, weights, y,
+                              unpacked ? OwnedEpilogue{} : random_epilogue(random, m, n), bound(k)))
+        << "; seed " << seed;
+    EXPECT_EQ(runtime().counters().vendor_products > before,
+              unpacked && GetParam().promise == Promise::fast)
+        << "seed " << seed;
+  }
+}
+
 TEST_P(Fast, FloatsTimesHalves) {
   const Array a = random_array(40, 50, 1);
   for (const DType dtype : {DType::f16, DType::bf16}) {

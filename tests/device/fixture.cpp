@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 
 #include "api/state.hpp"
 
@@ -37,8 +38,11 @@ void DeviceTest::SetUp() {
   try {
     runtime_ = Runtime(options());
   } catch (const Error& error) {
-    const bool excused = !is_present(target.device) || target.promise == Promise::exact_if_it_says;
-    if (excused && !emulated()) GTEST_SKIP() << error.what();
+    // A lane that may round in its own way must still run, and be near.
+    const bool absent = !is_present(target.device) && !std::getenv("SAMEBIT_NEEDS_GPU");
+    const bool inexact = target.promise == Promise::exact_if_it_says &&
+                         std::strstr(error.what(), "takes only fast math");
+    if ((absent || inexact) && !emulated()) GTEST_SKIP() << error.what();
     FAIL() << error.what();
   }
   if (!OpenDevices::runtimes.contains(target.device)) {

@@ -60,6 +60,12 @@ class Side {
   std::vector<Tensor> device_arrays_;
 };
 
+/// The start of a view's memory, as a row-major matrix of T.
+template <class T>
+Strided<T> strided(const View& view, Index rows, Index cols) {
+  return {static_cast<const T*>(view.data), rows, cols, cols, 1, {}, view.tensor};
+}
+
 /// A new tensor with the elements of a row-major array, and the other way round.
 Tensor upload(const Runtime& runtime, const Array& array);
 Array download(const Runtime& runtime, const Tensor& tensor);

@@ -34,6 +34,7 @@ struct Index3 {
 namespace samebit::gpu::kernels {
 
 SAMEBIT_FN float __fmaf_rn(float a, float b, float c) { return std::fma(a, b, c); }
+SAMEBIT_FN float __fsqrt_rn(float value) { return std::sqrt(value); }
 SAMEBIT_FN uint32_t __float_as_uint(float value) { return __builtin_bit_cast(uint32_t, value); }
 SAMEBIT_FN float __uint_as_float(uint32_t bits) { return __builtin_bit_cast(float, bits); }
 
@@ -106,5 +107,27 @@ void mma(Words<4>& sums, Words<Depth / 8> a, Words<Depth / 16> b) {
 
 inline void mma_depth_32(Words<4>& sums, Words<4> a, Words<2> b) { mma<32>(sums, a, b); }
 inline void mma_depth_16(Words<4>& sums, Words<2> a, uint32_t b) { mma<16>(sums, a, {{b}}); }
+
+inline uint32_t to_tf32(float value) {
+  return std::isnan(value) ? 0x7FFFE000U : (__float_as_uint(value) + 0x1000U) & 0xFFFFE000U;
+}
+
+/// `mma.m16n8k8` for tf32. The instruction leaves the order of its sums open.
+inline void mma_tf32(Floats<4>& sums, Words<4> a, Words<2> b) {
+  struct Fragments {
+    Words<4> a;
+    Words<2> b;
+  };
+  const Fragments* lanes = emulator::gather(Fragments{a, b}).data();
+  const int lane = static_cast<int>(emulator::thread_index() % kWarp);
+  const auto value = [](uint32_t bits) { return __uint_as_float(bits & 0xFFFFE000U); };
+  for (int i = 0; i < 4; ++i) {
+    const int col = lane % 4 * 2 + i % 2;
+    for (int k = 0; k < 8; ++k) {
+      sums.at[i] += value(lanes[lane / 4 * 4 + k % 4].a.at[i / 2 + k / 4 * 2]) *
+                    value(lanes[col * 4 + k % 4].b.at[k / 4]);
+    }
+  }
+}
 
 }  // namespace samebit::gpu::kernels

@@ -11,7 +11,7 @@ const std::vector<Case> kFloatCases = {{"few_floats", {Tiles::cuda_mma, 100}, gp
                                        {"float_tile_large", {Tiles::cuda_mma, 1}, 0, 140, 140},
                                        {"float_tile_small", {Tiles::cuda_mma, 1}, 1, 70, 70}};
 const std::vector<Case> kQuantizedCases = {
-    {"few_quantized", {Tiles::cuda_mma, 100}, gpu::kNoTile, 1, 40},
+    {"one_quantized", {Tiles::cuda_mma, 100}, gpu::kNoTile, 1, 40},
     {"few_quantized", {Tiles::cuda_mma, 100}, gpu::kNoTile, 11, 40},
     {"few_quantized", {Tiles::cuda_mma, 1}, gpu::kNoTile, 4, 600},
     {"quantized_tile_mma", {Tiles::cuda_mma, 1}, 0, 45, 70},

@@ -16,6 +16,10 @@ namespace {
 void run(const std::vector<gpu::Launch>& launches) {
   for (const gpu::Launch& launch : launches) {
     gpu::kernels::Arguments arguments;
+    if (launch.arguments.size() != sizeof arguments) {  // A layer's, which counts rows instead.
+      emulate(launch, launch.groups[0], launch.arguments.data());
+      continue;
+    }
     std::memcpy(&arguments, launch.arguments.data(), sizeof arguments);
     const std::uint32_t half = launch.groups[0] / 2;
     arguments.first_group += half;
@@ -115,6 +119,29 @@ TEST(GpuKernels, WorkInSlabs) {
     expect_linear(kQuantizedCases[1], format, 17, 20, 64, random, 2 * gpu::kernels::kRecordBytes);
     expect_linear(kQuantizedCases[3], format, 300, 20, 32, random, 33 * gpu::kernels::kRecordBytes);
   }
+}
+
+TEST(GpuKernels, TakeOneLongRowThroughSeveralPanelsAtOnce) {
+  Random random(4);
+  Case one = kQuantizedCases[0];
+  one.profile.cores = 1;
+  for (const Format format : {Format::i8, with_offset()})
+    expect_linear(one, format, 1, 100, fitting_k(format, 4500), random);
+}
+
+TEST(GpuKernels, AttendInSlabs) {
+  const Array q = random_array(6, 8, 1);
+  const Array cache = random_array(70, 8, 2);
+  const Array expected(6, 8);
+  const Array y(6, 8);
+  const auto heads = [](const View& all) { return corner(all, 3, 8).batched({2, 24}); };
+  portable().attention(heads(q), cache, cache, heads(expected), {.causal = true});
+  const Attention op = describe_attention(heads(q), cache, cache, heads(y), {.causal = true}, "y");
+  const Buffer scratch(gpu::scratch_size(op) / 3);
+  const std::vector<gpu::Launch> launches = gpu::plan(op, {scratch.data(), scratch.size()});
+  EXPECT_EQ(launches.size(), 12);
+  run(launches);
+  EXPECT_TRUE(y.holds(expected));
 }
 
 TEST(GpuKernels, DequantizeEveryFormat) {

@@ -10,7 +10,7 @@ const std::vector<Case> kFloatCases = {
     {"simdgroup_floats_large", {Tiles::metal_simdgroup, 1}, 0, 100, 100},
     {"simdgroup_floats_small", {Tiles::metal_simdgroup, 1}, 1, 50, 50}};
 const std::vector<Case> kQuantizedCases = {
-    {"few_quantized", {Tiles::metal_simdgroup, 100}, gpu::kNoTile, 1, 40},
+    {"one_quantized", {Tiles::metal_simdgroup, 100}, gpu::kNoTile, 1, 40},
     {"few_quantized", {Tiles::metal_simdgroup, 100}, gpu::kNoTile, 11, 40},
     {"few_quantized", {Tiles::metal_simdgroup, 1}, gpu::kNoTile, 2, 260},
     {"simdgroup_quantized", {Tiles::metal_simdgroup, 1}, 0, 80, 50}};

@@ -81,15 +81,32 @@ TEST(GpuPlan, ChoosesKernelsBySize) {
 
   const WeightMatrix q4 = square(Format::q4_0);
   const WeightMatrix i8 = square(Format::i8);
-  EXPECT_THAT(names(plan({linear(1, q4)})), ElementsAre("few_quantized"));
-  EXPECT_THAT(names(plan({linear(1, square(Format::q4_0, 8192))})),
-              ElementsAre("round_blocks", "few_quantized"));
-  EXPECT_THAT(names(plan({linear(1, i8)})), ElementsAre("round_rows", "few_quantized"));
+  EXPECT_THAT(names(plan({linear(1, square(Format::q4_0, 8192))})), ElementsAre("one_quantized"));
+  EXPECT_THAT(names(plan({linear(1, i8)})), ElementsAre("one_quantized"));
+  EXPECT_THAT(names(plan({linear(2, i8)})), ElementsAre("round_rows", "few_quantized"));
   EXPECT_THAT(names(plan({linear(8, q4)})), ElementsAre("round_blocks", "few_quantized"));
   EXPECT_THAT(names(plan({linear(32, q4)})), ElementsAre("round_blocks", "quantized_strip_mma"));
   EXPECT_THAT(names(plan({linear(512, q4)})), ElementsAre("round_blocks", "quantized_tile_mma"));
   EXPECT_THAT(names(plan({linear(512, q4)}, {Tiles::cuda_dp4a, 40})),
               ElementsAre("round_blocks", "quantized_tile_dp4a"));
+}
+
+TEST(GpuPlan, GivesOneRowAGroupForEveryPlaceOnTheDevice) {
+  for (const Index side : {8192, 14336, 128256}) {
+    const Launch launch = plan({linear(1, square(Format::q4_0, side))})[0];
+    EXPECT_GE(launch.groups[0], 2 * kLargeGpu.cores);
+  }
+}
+
+TEST(GpuPlan, TakesFastHalvesToTensorCoresFromSixteenRows) {
+  const WeightMatrix halves = square(Format::bf16);
+  const auto kernel = [&](Index m, Math math, Tiles tiles = Tiles::cuda_mma) {
+    return names(plan({linear(m, halves)}, {tiles, 132}, {0, math}))[0];
+  };
+  EXPECT_EQ(kernel(16, Math::fast), "half_strip_mma");
+  EXPECT_NE(kernel(15, Math::fast), "half_strip_mma");
+  EXPECT_NE(kernel(16, Math::exact), "half_strip_mma");
+  EXPECT_NE(kernel(16, Math::fast, Tiles::cuda_dp4a), "half_strip_mma");
 }
 
 TEST(GpuPlan, LetsATestNameItsTile) {

@@ -85,6 +85,13 @@ TEST_F(Opening, OnlyGpusWithMetal4AreListedAndNothingIsCompiledForThat) {
   EXPECT_EQ(counted(&Counts::libraries), 0);
 }
 
+TEST_F(Opening, TensorOpsAreTakenBeforeTheM5OnlyByName) {
+  mac().gpus[0].m5 = false;
+  EXPECT_EQ(Runtime::open("metal").lane(), "metal_simdgroup");
+  EXPECT_EQ(counted(&Counts::libraries), 1);
+  EXPECT_EQ(product(Runtime({.lane = "metal_tensorops"})), 256);
+}
+
 TEST_F(Opening, ARefusedTensorOpsLibraryLeavesTheOtherLane) {
   mac().refused_library = Library::tensorops;
   expect_only_simdgroups();

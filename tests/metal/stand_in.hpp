@@ -19,6 +19,7 @@ struct GpuModel {
   std::string name;
   std::uint64_t registry_id;
   bool metal4 = true;
+  bool m5 = true;  ///< Or later.
 };
 
 /// The Mac that is played. Tests change it while nothing else is calling Metal.

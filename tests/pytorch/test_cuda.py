@@ -1,6 +1,8 @@
 """CUDA tensors in stream order. With no GPU, stand_in/ runs these on the emulated one."""
 
+import ctypes
 import gc
+import os
 import types
 import weakref
 
@@ -11,7 +13,9 @@ import torch
 from arrays import assert_same, random
 
 pytestmark = pytest.mark.skipif(
-    not torch.cuda.is_available() or "cuda:0" not in samebit.devices(), reason="no CUDA device"
+    not torch.cuda.is_available()
+    or ("cuda:0" not in samebit.devices() and "SAMEBIT_NEEDS_GPU" not in os.environ),
+    reason="no CUDA device",
 )
 
 A, B = random(9, 64), random(64, 11)
@@ -215,6 +219,77 @@ def test_the_arrays_of_other_libraries(make):
     assert_same(values(out), EXPECTED)
     assert_same(samebit.matmul(Foreign(late(A)), B, runtime=make()).read(), EXPECTED)
     assert_same(values(samebit.matmul(Standard(late(A)), B, runtime=make()).tensor), EXPECTED)
+
+
+SQUARE = random(64, 64)
+CONSTANTS = np.arange(9), np.tri(9, dtype=bool), B[:, 0]
+
+
+def layer(x, weights, positions, visible, scales, **how):
+    normed = samebit.rms_norm(x, scales, **how)
+    q = samebit.rope(samebit.linear(normed, weights, **how), positions, **how)
+    cache = samebit.quantize(samebit.layer_norm(q, **how), "q8_0", **how)
+    mixed = samebit.attention(q, cache, cache, mask=visible, cache_format="q8_0", **how)
+    return samebit.softmax(samebit.elementwise(mixed, "silu", gate=q, **how), **how)
+
+
+def on_cpu(x):
+    return layer(x, samebit.pack(SQUARE, "q4_0"), *CONSTANTS)
+
+
+@each_runtime
+def test_a_whole_layer(make):
+    weights, runtime = samebit.pack(cuda(SQUARE), "q4_0"), make()
+    assert_same(values(layer(late(A), weights, *map(cuda, CONSTANTS), runtime=runtime)), on_cpu(A))
+    assert not runtime or runtime.counters.bytes_to_device == 0
+
+
+@each_runtime
+def test_a_layer_in_a_graph(make):
+    x, constants, graph = cuda(A), [*map(cuda, CONSTANTS)], torch.cuda.CUDAGraph()
+    weights, runtime = samebit.pack(cuda(SQUARE), "q4_0"), make()
+    with torch.cuda.graph(graph):
+        y = layer(x, weights, *constants, runtime=runtime)
+        with pytest.raises(ValueError, match="being captured, so b must be on cuda:0"):
+            samebit.matmul(x, B)
+    del weights, runtime  # The graph keeps what it needs of them.
+    gc.collect()
+    for scale in (2, -3):
+        x.copy_(cuda(scale * A))
+        graph.replay()
+        assert_same(values(y), on_cpu(scale * A))
+
+
+class Managed(Foreign):
+    """As CuPy describes managed memory."""
+
+    def __dlpack__(self, **options):
+        capsule = self.tensor.__dlpack__(stream=options["stream"])
+        signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+        described = signature(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+        ctypes.c_int32.from_address(described + 8).value = 13
+        return capsule
+
+    def __dlpack_device__(self):
+        return 13, 0
+
+
+def test_managed_memory():
+    assert_same(samebit.matmul(Managed(late(A)), B).read(), EXPECTED)
+
+
+class Copying(Foreign):
+    """It lends a copy unless it is told not to."""
+
+    def __dlpack__(self, *, copy=None, **options):
+        self.lent = self.tensor if copy is False else self.tensor.clone()
+        return self.lent.__dlpack__(**options)
+
+
+def test_an_output_is_never_a_copy():
+    out = cuda(np.zeros_like(EXPECTED))
+    samebit.matmul(cuda(A), B, out=Copying(out))
+    assert_same(values(out), EXPECTED)
 
 
 def test_refusals():

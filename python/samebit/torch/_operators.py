@@ -34,7 +34,8 @@ def _define(
             with torch.no_grad():
                 return kernel(*arguments)
 
-        tags = [torch.Tag.cudagraph_unsafe]  # A runtime polls its events, which capture forbids.
+        # torch.compile's graphs would go on using weights that have since been replaced.
+        tags = [torch.Tag.cudagraph_unsafe]
         torch.library.define(f"samebit::{name}", signature, tags=tags)
         torch.library.impl(f"samebit::{name}", ("cpu", "cuda"), run)
         torch.library.register_fake(f"samebit::{name}", fake)

@@ -193,6 +193,14 @@ Array input(const char* argument, nb::handle object, Use use, Item also) {
 }
 
 Array indices(const char* argument, nb::handle object) {
+  // Those on a GPU stay there, so that a graph can be replayed with new ones.
+  if (nb::getattr(object, "is_cuda", nb::none()).is(nb::bool_(true))) {
+    const std::string dtype = text_of(object.attr("dtype"));
+    if (dtype.find("int") == std::string::npos)
+      refuse(PyExc_TypeError, argument, " has dtype ", dtype, ", but must hold integers");
+    return input(argument, dtype.ends_with("int64") ? nb::borrow(object) : object.attr("long")(),
+                 Use::operand, Item::index);
+  }
   const nb::module_ numpy = nb::module_::import_("numpy");
   const bool lent = nb::hasattr(object, "__dlpack__") && !nb::hasattr(object, "__array__");
   const nb::object given = numpy.attr(lent ? "from_dlpack" : "asanyarray")(object);

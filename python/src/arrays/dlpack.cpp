@@ -14,12 +14,14 @@ DLDataType dlpack_dtype(Item item) {
   const DLDataTypeCode code = item == Item::bf16      ? kDLBfloat
                               : item == Item::byte    ? kDLUInt
                               : item == Item::boolean ? kDLBool
+                              : item == Item::index   ? kDLInt
                                                       : kDLFloat;
   return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(item)), 1};
 }
 
 Item item_of(const Array& array, Use use, DLDataType dtype) {
-  for (const Item item : {Item::f32, Item::f16, Item::bf16, Item::byte, Item::boolean}) {
+  for (const Item item :
+       {Item::f32, Item::f16, Item::bf16, Item::byte, Item::boolean, array.also}) {
     const DLDataType known = dlpack_dtype(item);
     if (dtype.code == known.code && dtype.bits == known.bits && dtype.lanes == 1) return item;
   }
@@ -32,9 +34,12 @@ Item item_of(const Array& array, Use use, DLDataType dtype) {
       (dtype.code < names.size() ? names[dtype.code] : "other") + std::to_string(dtype.bits));
 }
 
+/// CuPy gives the second type for managed memory.
+bool is_cuda(int device_type) { return device_type == kDLCUDA || device_type == kDLCUDAManaged; }
+
 void describe(Array& array, Use use, const DLTensor& tensor) {
   const int device = tensor.device.device_type;
-  if (device == kDLCUDA) {
+  if (is_cuda(device)) {
     array.on_gpu = true;
     array.cuda_device = tensor.device.device_id;
     array.cuda_stream = stream_at(kLegacyStream);  // As source_of() asks.
@@ -57,25 +62,29 @@ void describe(Array& array, Use use, const DLTensor& tensor) {
 }
 
 /// What nanobind imports. It names no stream, which should mean CUDA's default one, but which
-/// PyTorch takes to mean no wait. So for CUDA this is a capsule that is ready on that stream.
-nb::object source_of(const Array& array) {
+/// PyTorch takes to mean no wait. It also lets a producer lend a copy, which would swallow an
+/// output. So for CUDA and for outputs, this is a capsule that was asked for with more care.
+nb::object source_of(const Array& array, Use use) {
   using namespace nb::literals;
   const nb::object locate = nb::getattr(array.owner, "__dlpack_device__", nb::none());
-  const bool cuda =
-      !locate.is_none() && nb::object(locate()[0]).equal(nb::int_(nb::device::cuda::value));
-  // PyTorch's tensors are ordered by their own stream.
-  if (!cuda || array.kind == Kind::torch) return array.owner;
+  const bool cuda = !locate.is_none() && is_cuda(static_cast<int>(nb::int_(locate()[0])));
+  // PyTorch's tensors are ordered by their own stream, and are never copied.
+  if ((!cuda && use != Use::output) || array.kind == Kind::torch) return array.owner;
   const nb::object lend = array.owner.attr("__dlpack__");
+  const nb::dict options;
+  if (cuda) options["stream"] = kLegacyStream;
   try {
-    return lend("stream"_a = kLegacyStream, "max_version"_a = nb::make_tuple(1, 0));
+    return lend("max_version"_a = nb::make_tuple(1, 0),
+                "copy"_a = use == Use::output ? nb::object(nb::bool_(false)) : nb::none(),
+                **options);
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_TypeError)) throw;
   }
-  return lend("stream"_a = kLegacyStream);  // It is older than max_version.
+  return lend(**options);  // It is older than those two, from when no producer could copy.
 }
 
 void lease(Array& array, Use use) {
-  const nb::object source = source_of(array);
+  const nb::object source = source_of(array, use);
   nb::ndarray<> writable;
   if (use == Use::output && nb::try_cast(source, writable, false)) {
     array.lease = nb::ndarray<nb::ro>(writable);

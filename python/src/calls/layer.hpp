@@ -14,7 +14,7 @@ struct ResultKeywords {
   const Engine* runtime;
 };
 
-/// It runs on the CPU, as one call of the library for each position along the stack's outer axes.
+/// It is one call of the library for each position along the stack's outer axes.
 class LayerCall {
  public:
   /// The axes before an operand's last `own_axes` are stacked, and must broadcast to the result's.
@@ -24,8 +24,8 @@ class LayerCall {
   };
 
   /// The result is for the first input's library, and of `item` unless the keywords name another.
-  LayerCall(const char* operation, std::initializer_list<Operand> inputs, const Dims& shape,
-            int own_axes, Item item, const ResultKeywords& keywords);
+  LayerCall(std::initializer_list<Operand> inputs, const Dims& shape, int own_axes, Item item,
+            const ResultKeywords& keywords);
 
   [[nodiscard]] const Array& out() const { return out_; }
 
@@ -34,8 +34,8 @@ class LayerCall {
   template <class Body>
   [[nodiscard]] nb::object run(int inner, const Body& body) {
     plan(inner);
-    Team team(*engine_, *operands_[1].array);
-    without_gil([&] {
+    Team team(turn_.engine(), *operands_[1].array);
+    turn_.run([&] {
       for (std::int64_t position = 0; position < stack_.positions(); ++position) {
         offsets_ = stack_.offsets(position);
         body(team.runtime(), team.options());
@@ -53,6 +53,9 @@ class LayerCall {
 
  private:
   [[nodiscard]] std::size_t place_of(const Array& array) const;
+  [[nodiscard]] const Engine& find_engine(const Engine* given) const;
+  /// Computes into new memory, and copies from there. On a GPU it refuses, saying what `out` needs.
+  void move_out(const char* need);
   void plan(int inner);
   [[nodiscard]] nb::object finish() const;
 
@@ -60,7 +63,7 @@ class LayerCall {
   Array out_;
   std::array<Operand, kMostOperands> operands_;  ///< The output is the first.
   std::size_t count_;
-  const Engine* engine_;
+  Turn turn_;
   Stack stack_;
   Steps offsets_ = {};
 };
@@ -85,12 +88,13 @@ Strided<T> strided(const View& view) {
           view.cols,
           view.row_stride,
           view.col_stride,
-          view.batch};
+          view.batch,
+          view.tensor};
 }
 
 /// The view of an array of adjacent bytes, whose rows hold `cols` values each.
 inline BlockView as_blocks(const View& bytes, Format format, std::int64_t cols) {
-  return {bytes.data, format, bytes.rows, cols, bytes.row_stride, bytes.batch};
+  return {bytes.data, format, bytes.rows, cols, bytes.row_stride, bytes.batch, bytes.tensor};
 }
 
 }  // namespace samebit::python

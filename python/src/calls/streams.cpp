@@ -54,9 +54,7 @@ void Turn::admit_gpu(Array& array) {
   // way, whoever has waited for a Tensor's own runtime has waited for all the work on it.
   const Engine* other = array.home;
   if (!array.home) {
-    const DeviceMemory memory = array.memory();
-    const auto count = static_cast<std::int64_t>(memory.size) / size_of(array.item);
-    array.tensor = runtime.wrap(memory, array.dtype(), 1, count);
+    array.tensor = runtime.wrap(array.memory());
     ending_ = std::max(ending_, array.kind == Kind::torch ? Ending::commit : Ending::wait);
     other = array.cuda_stream == runtime.stream() ? &engine_ : &engine_of(array, runtime.math());
   }

@@ -14,7 +14,8 @@ Strided<Value> strided_of(const c::Kind<T>& kind, const T* given, const Path& pa
           from.cols,
           from.row_stride,
           from.col_stride,
-          axes_of(from)};
+          axes_of(from),
+          storage_in(from.tensor)};
 }
 
 BlockView block_view_of(const samebit_block_view* given, const Path& path) {
@@ -24,7 +25,8 @@ BlockView block_view_of(const samebit_block_view* given, const Path& path) {
           from.rows,
           from.cols,
           from.row_stride,
-          axes_of(from)};
+          axes_of(from),
+          storage_in(from.tensor)};
 }
 
 CacheView cache_view_of(const samebit_cache* given, const Path& path) {

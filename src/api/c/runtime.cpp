@@ -109,7 +109,8 @@ samebit_status samebit_runtime_counters(const samebit_runtime* runtime,
                                         samebit_counters* counters) {
   return guard(kCounters, counters, "counters", [&](samebit_counters& to) {
     const Counters from = runtime_of(runtime).counters();
-    to = {to.header, from.calls, from.bytes_to_device, from.bytes_from_device, from.device_seconds};
+    to = {to.header,           from.calls,          from.bytes_to_device, from.bytes_from_device,
+          from.device_seconds, from.vendor_products};
   });
 }
 

@@ -49,9 +49,10 @@ SAMEBIT_FN void store(Address address, T value) {
     asm volatile("st.global.v2.u32 [%0], {%1, %2};" : : "l"(address), "r"(w[0]), "r"(w[1]));
   } else if constexpr (sizeof(T) == 4) {
     asm volatile("st.global.u32 [%0], %1;" : : "l"(address), "r"(w[0]));
-  } else {
-    static_assert(sizeof(T) == 2);
+  } else if constexpr (sizeof(T) == 2) {
     asm volatile("st.global.u16 [%0], %1;" : : "l"(address), "r"(w[0]));
+  } else {
+    asm volatile("st.global.u8 [%0], %1;" : : "l"(address), "r"(w[0]));
   }
   static_assert(alignof(T) == sizeof(T));
 }
@@ -92,9 +93,27 @@ SAMEBIT_FN void mma_depth_16(Words<4>& sums, Words<2> a, uint32_t b) {
       : "r"(a.at[0]), "r"(a.at[1]), "r"(b));
 }
 
+/// To nearest, with ties away from zero.
+SAMEBIT_FN uint32_t to_tf32(float value) {
+  uint32_t bits;
+  asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(value));
+  return bits;
+}
+
+/// The same in TF32, 8 deep. Lane 4g + t has element t of rows g and g + 8 of `a`, and of column g
+/// of `b`; then element t + 4.
+SAMEBIT_FN void mma_tf32(Floats<4>& sums, Words<4> a, Words<2> b) {
+  asm volatile(
+      "mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
+      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+f"(sums.at[0]), "+f"(sums.at[1]), "+f"(sums.at[2]), "+f"(sums.at[3])
+      : "r"(a.at[0]), "r"(a.at[1]), "r"(a.at[2]), "r"(a.at[3]), "r"(b.at[0]), "r"(b.at[1]));
+}
+
 #endif
 
 SAMEBIT_FN float fused(float a, float b, float c) { return __fmaf_rn(a, b, c); }
+SAMEBIT_FN float square_root(float value) { return __fsqrt_rn(value); }
 SAMEBIT_FN uint32_t bits_of(float value) { return __float_as_uint(value); }
 SAMEBIT_FN float float_of(uint32_t bits) { return __uint_as_float(bits); }
 

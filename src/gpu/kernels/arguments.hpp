@@ -56,7 +56,8 @@ struct Member {
 
 SAMEBIT_CONSTANT int kMostMembers = 8;
 
-/// Every kernel's only parameter. Groups are numbered along one axis, member after member.
+/// The only parameter of a product's or a copy's kernel. Groups are numbered along one axis, member
+/// after member.
 struct Arguments {
   Index first_group;         ///< The number of the launch's first group.
   Index ends[kMostMembers];  ///< One past each member's last group.
@@ -79,12 +80,16 @@ SAMEBIT_CONSTANT int kWarps = kThreads / kWarp;
 /// column of floats for each thread.
 SAMEBIT_CONSTANT int kFewRows = kRecordRows;
 
+/// The one-row kernel takes up to this many columns.
+SAMEBIT_CONSTANT int kMostOneRowCols = 4 * kPanel;
+
 /// Each thread of a cast takes four neighbours in this many rows.
 SAMEBIT_CONSTANT int kCastRows = 4;
 
 // CUDA's tiles. Those of floats are square.
 SAMEBIT_CONSTANT int kLargeFloatTile = 128;
 SAMEBIT_CONSTANT int kSmallFloatTile = 64;
+SAMEBIT_CONSTANT int kHalfStripSide = 32;
 SAMEBIT_CONSTANT int kQuantizedWarpRows = 32;
 SAMEBIT_CONSTANT int kQuantizedTileRows = 128;
 SAMEBIT_CONSTANT int kQuantizedTileCols = 64;

@@ -7,6 +7,11 @@
 
 namespace samebit::gpu::kernels {
 
+/// For i8, they are the bits of integers.
+SAMEBIT_FN float add_parts(Scaling kind, float sum, float part) {
+  return kind == Scaling::whole_row ? float_of(bits_of(sum) + bits_of(part)) : sum + part;
+}
+
 /// A thread's place in a group of up to `Teams`, whose warps each take `Rows` by `Cols`.
 template <int Cols, int Rows = kFewRows, int Teams = kWarps>
 struct Few {
@@ -52,7 +57,6 @@ struct Few {
   /// row by row, and the next warp's are `stride` further on.
   SAMEBIT_FN void add(const SAMEBIT_ARGUMENT Member& member, const SAMEBIT_GROUP float* own,
                       int stride, int count, SAMEBIT_GROUP Totals& totals) const {
-    const bool integers = member.scaling == Scaling::whole_row;
     SAMEBIT_SYNC_GROUP();
     SAMEBIT_ROLLED
     for (int i = way * kWarp + lane; i < rows * Cols; i += ways * kWarp) {
@@ -62,8 +66,7 @@ struct Few {
       SAMEBIT_UNROLLED
       for (int w = 0; w < kWarps; ++w) {
         if (w >= count) continue;
-        const float part = parts[w * stride];
-        sum = integers ? float_of(bits_of(sum) + bits_of(part)) : sum + part;
+        sum = add_parts(member.scaling, sum, parts[w * stride]);
       }
       total = sum;
     }

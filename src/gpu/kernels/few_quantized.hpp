@@ -38,15 +38,20 @@ SAMEBIT_FN InputBlock load_input(Address record, int row) {
             load<float>(record + kRecordSums + 4 * row)}}};
 }
 
-/// Rounds a block of the only row on the spot, which costs less than a launch before this one.
-SAMEBIT_FN InputBlock make_input(const SAMEBIT_ARGUMENT Member& member, Index chunk, int lane) {
-  const Rounded own = round_block(read_input(input_row(member, 0), member.k, chunk, lane), lane);
-  InputBlock block = {{}, {{own.scale, own.scaled_sum}}};
+/// Decodes block `b` of the lane's four columns, and stores their scales and offsets.
+SAMEBIT_FN void decode_terms(const SAMEBIT_ARGUMENT Member& member, Address piece, int b, int lane,
+                             SAMEBIT_THREAD Decoded (&weights)[4], SAMEBIT_GROUP Terms& terms) {
+  decode(member.format, piece, b, lane % 4 * 4, weights);
+  floats_at<4>(terms.scales + 4 * lane) =
+      Floats<4>{{weights[0].scale, weights[1].scale, weights[2].scale, weights[3].scale}};
+  floats_at<4>(terms.offsets + 4 * lane) =
+      Floats<4>{{float_of(weights[0].extra), float_of(weights[1].extra), float_of(weights[2].extra),
+                 float_of(weights[3].extra)}};
+  // The offsets are stored, and registers are short.
   SAMEBIT_UNROLLED
-  for (int i = 0; i < 8; ++i) {
-    block.codes[i / 4].at[i % 4] = shuffle(own.codes.at[i % 2], (lane & ~3) + i / 2);
+  for (SAMEBIT_THREAD Decoded& one : weights) {
+    if (member.scaling == Scaling::minimums) one.extra = one.minimums;
   }
-  return block;
 }
 
 /// Stores them as floats, but for i8 as the bits of integers.
@@ -105,6 +110,15 @@ SAMEBIT_FN float part_of(const SAMEBIT_GROUP Terms& terms, int row, int col, int
   return part;
 }
 
+SAMEBIT_FN float any_part(Scaling kind, const SAMEBIT_GROUP Terms& terms, int row, int col,
+                          int blocks) {
+  return kind == Scaling::offset      ? part_of<Scaling::offset>(terms, row, col, blocks)
+         : kind == Scaling::minimums  ? part_of<Scaling::minimums>(terms, 0, col, blocks)
+         : kind == Scaling::halves    ? part_of<Scaling::halves>(terms, 0, col, blocks)
+         : kind == Scaling::whole_row ? part_of<Scaling::whole_row>(terms, row, col, blocks)
+                                      : part_of<Scaling::plain>(terms, row, col, blocks);
+}
+
 /// A warp's next piece, and what goes with it.
 struct Cursor {
   Index blocks;  ///< From the chunk's start to the end of k.
@@ -121,21 +135,9 @@ SAMEBIT_FN void multiply_piece(const SAMEBIT_ARGUMENT Member& member,
   // Lanes past the end of k read its last block again, to no effect.
   const int b = lane / 4 < blocks ? lane / 4 : blocks - 1;
   const Address record = at.records + static_cast<uint32_t>(b * kRecordBytes);
-  InputBlock input = member.rounded
-                         ? load_input(record, 0)
-                         : make_input(member, (blocks_in(member.k) - at.blocks) >> 3, lane);
+  InputBlock input = load_input(record, 0);
   Decoded weights[4];
-  decode(member.format, at.piece, b, lane % 4 * 4, weights);
-  floats_at<4>(terms.scales + 4 * lane) =
-      Floats<4>{{weights[0].scale, weights[1].scale, weights[2].scale, weights[3].scale}};
-  floats_at<4>(terms.offsets + 4 * lane) =
-      Floats<4>{{float_of(weights[0].extra), float_of(weights[1].extra), float_of(weights[2].extra),
-                 float_of(weights[3].extra)}};
-  // The offsets are stored, and registers are short.
-  SAMEBIT_UNROLLED
-  for (SAMEBIT_THREAD Decoded& one : weights) {
-    if (kind == Scaling::minimums) one.extra = one.minimums;
-  }
+  decode_terms(member, at.piece, b, lane, weights, terms);
 
   SAMEBIT_ROLLED
   for (int row = 0; row < few.rows; ++row) {
@@ -149,14 +151,8 @@ SAMEBIT_FN void multiply_piece(const SAMEBIT_ARGUMENT Member& member,
     SAMEBIT_SYNC_WARP();
     const int which = lane / kPanel;
     const int col = lane % kPanel;
-    if (!alone || which == 0) {
-      parts[(row - slot) * kPanel + lane] =
-          kind == Scaling::offset      ? part_of<Scaling::offset>(terms, which, col, blocks)
-          : kind == Scaling::minimums  ? part_of<Scaling::minimums>(terms, 0, col, blocks)
-          : kind == Scaling::halves    ? part_of<Scaling::halves>(terms, 0, col, blocks)
-          : kind == Scaling::whole_row ? part_of<Scaling::whole_row>(terms, which, col, blocks)
-                                       : part_of<Scaling::plain>(terms, which, col, blocks);
-    }
+    if (!alone || which == 0)
+      parts[(row - slot) * kPanel + lane] = any_part(kind, terms, which, col, blocks);
     SAMEBIT_SYNC_WARP();
   }
 }
@@ -173,7 +169,6 @@ SAMEBIT_FN void few_quantized(const SAMEBIT_ARGUMENT Arguments& arguments,
   const int ahead = few.way * kChunkBlocks;
   Cursor at = {blocks_in(member.k) - ahead, piece_of(member, few.col, few.way),
                record_of(member, few.row, ahead)};
-  // The first piece is on its way while the input is rounded.
   if (working && at.blocks >= kChunkBlocks) prefetch_piece(at.piece, piece_bytes, few.lane);
   SAMEBIT_ROLLED
   for (; at.blocks + ahead > 0; at.blocks -= stride) {

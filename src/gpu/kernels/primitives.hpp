@@ -54,6 +54,8 @@ SAMEBIT_FN void prefetch(Address address);
 
 /// `a * b + c`, rounded once.
 SAMEBIT_FN float fused(float a, float b, float c);
+/// Rounded to nearest even.
+SAMEBIT_FN float square_root(float value);
 SAMEBIT_FN uint32_t bits_of(float value);
 SAMEBIT_FN float float_of(uint32_t bits);
 

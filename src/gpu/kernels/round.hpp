@@ -113,6 +113,22 @@ struct RoundRowsShared {
   uint32_t largest[kWarps];
 };
 
+/// The bits of the row's largest magnitude, which the whole group finds.
+SAMEBIT_FN uint32_t row_absmax(Plane row, Index k, SAMEBIT_GROUP RoundRowsShared& shared,
+                               int worker) {
+  const int warp = worker / kWarp;
+  const int lane = worker % kWarp;
+  uint32_t largest = 0;
+  SAMEBIT_ROLLED
+  for (Index chunk = warp; chunk < chunks_in(k); chunk += kWarps) {
+    largest = read_input(row, k, chunk, lane).absmax(largest);
+  }
+  largest = greatest<kWarp>(largest, lane);
+  if (lane == 0) shared.largest[warp] = largest;
+  SAMEBIT_SYNC_GROUP();
+  return greatest<kWarps>(shared.largest[lane % kWarps], lane);
+}
+
 /// One scale for each row, which every one of its records has. A group takes a row.
 SAMEBIT_FN void round_rows(const SAMEBIT_ARGUMENT Arguments& arguments,
                            SAMEBIT_GROUP RoundRowsShared& shared, uint32_t group, int worker) {
@@ -121,15 +137,7 @@ SAMEBIT_FN void round_rows(const SAMEBIT_ARGUMENT Arguments& arguments,
   const Plane row = input_row(member, share.down);
   const int warp = worker / kWarp;
   const int lane = worker % kWarp;
-  uint32_t largest = 0;
-  SAMEBIT_ROLLED
-  for (Index chunk = warp; chunk < chunks_in(member.k); chunk += kWarps) {
-    largest = read_input(row, member.k, chunk, lane).absmax(largest);
-  }
-  largest = greatest<kWarp>(largest, lane);
-  if (lane == 0) shared.largest[warp] = largest;
-  SAMEBIT_SYNC_GROUP();
-  largest = greatest<kWarps>(shared.largest[lane % kWarps], lane);
+  const uint32_t largest = row_absmax(row, member.k, shared, worker);
   SAMEBIT_ROLLED
   for (Index chunk = warp; chunk < chunks_in(member.k); chunk += kWarps) {
     store_input(member, share.down, chunk, lane,

@@ -30,14 +30,18 @@ function(append_file name)
   set(seen ${seen} PARENT_SCOPE)
 endfunction()
 
-# The shaders need the enums of the public header, and could not compile the rest of it.
-set(types ${ROOT}/include/samebit/types.hpp)
-file(READ ${types} text)
-string(REGEX MATCHALL "enum class [A-Za-z]+ {[^}]*}" enums "${text}")
+# The shaders need the enums of the public headers, and could not compile the rest of them.
+set(types ${ROOT}/include/samebit/types.hpp ${ROOT}/include/samebit/layers.hpp)
+foreach(header ${types})
+  file(READ ${header} text)
+  string(REGEX MATCHALL "enum class [A-Za-z]+ {[^}]*}" found "${text}")
+  list(APPEND enums "${found}")
+endforeach()
 set(flat "namespace samebit {\n${enums};\n}\n")
 
-# Only the host's part of the source needs the last two.
-set(seen ${types} ${ROOT}/src/core/matrix.hpp ${ROOT}/src/formats/description.hpp)
+# Only the host's part of the source needs the last three.
+set(seen ${types} ${ROOT}/src/core/matrix.hpp ${ROOT}/src/core/scalar.hpp
+         ${ROOT}/src/formats/description.hpp)
 append_file(${INPUT})
 
 file(WRITE ${OUTPUT}.metal "${flat}")

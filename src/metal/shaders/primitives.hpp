@@ -13,10 +13,10 @@ using namespace metal;
 // The emulator has twins of these, which list the kernel, share the variable, and note the memory.
 #ifdef __METAL__
 /// Starts an entry point. It belongs outside any namespace, which would be part of its name.
-#define SAMEBIT_KERNEL(name)                                                           \
-  kernel void name(constant samebit::gpu::kernels::Arguments& arguments [[buffer(0)]], \
-                   uint group [[threadgroup_position_in_grid]],                        \
-                   ushort warp [[simdgroup_index_in_threadgroup]],                     \
+#define SAMEBIT_KERNEL(name, Type)                                                \
+  kernel void name(constant samebit::gpu::kernels::Type& arguments [[buffer(0)]], \
+                   uint group [[threadgroup_position_in_grid]],                   \
+                   ushort warp [[simdgroup_index_in_threadgroup]],                \
                    ushort lane [[thread_index_in_simdgroup]])
 #define SAMEBIT_SHARED(Type, name) threadgroup Type name
 #define SAMEBIT_READ(T, address) (*reinterpret_cast<const device T*>(address))
@@ -45,6 +45,7 @@ SAMEBIT_FN int worker_of(ushort warp, ushort lane) { return warp * kWarp + lane;
 SAMEBIT_FN void prefetch(Address) {}
 
 SAMEBIT_FN float fused(float a, float b, float c) { return metal::fma(a, b, c); }
+SAMEBIT_FN float square_root(float value) { return metal::precise::sqrt(value); }
 SAMEBIT_FN uint32_t bits_of(float value) { return as_type<uint32_t>(value); }
 SAMEBIT_FN float float_of(uint32_t bits) { return as_type<float>(bits); }
 

@@ -7,42 +7,26 @@
 
 namespace kernels = samebit::gpu::kernels;
 
-SAMEBIT_KERNEL(cast) { kernels::cast(arguments, group, kernels::worker_of(warp, lane)); }
+#define SAMEBIT_PLAIN(name, Type, groups) \
+  SAMEBIT_KERNEL(name, Type) { kernels::name(arguments, group, kernels::worker_of(warp, lane)); }
+#define SAMEBIT_SHARING(name, Type, groups, Shared)                          \
+  SAMEBIT_KERNEL(name, Type) {                                               \
+    SAMEBIT_SHARED(kernels::Shared, shared);                                 \
+    kernels::name(arguments, shared, group, kernels::worker_of(warp, lane)); \
+  }
+SAMEBIT_SHARED_KERNELS(SAMEBIT_PLAIN, SAMEBIT_SHARING)
 
-SAMEBIT_KERNEL(dequantize) {
-  kernels::dequantize(arguments, group, kernels::worker_of(warp, lane));
-}
-
-SAMEBIT_KERNEL(round_blocks) {
-  kernels::round_blocks(arguments, group, kernels::worker_of(warp, lane));
-}
-
-SAMEBIT_KERNEL(round_rows) {
-  SAMEBIT_SHARED(kernels::RoundRowsShared, shared);
-  kernels::round_rows(arguments, shared, group, kernels::worker_of(warp, lane));
-}
-
-SAMEBIT_KERNEL(few_floats) {
-  SAMEBIT_SHARED(kernels::FewFloatsShared, shared);
-  kernels::few_floats(arguments, shared, group, kernels::worker_of(warp, lane));
-}
-
-SAMEBIT_KERNEL(few_quantized) {
-  SAMEBIT_SHARED(kernels::FewQuantizedShared, shared);
-  kernels::few_quantized(arguments, shared, group, kernels::worker_of(warp, lane));
-}
-
-SAMEBIT_KERNEL(simdgroup_floats_large) {
+SAMEBIT_KERNEL(simdgroup_floats_large, Arguments) {
   SAMEBIT_SHARED(kernels::FloatTileShared<kernels::kLargeSimdgroupTile>, shared);
   kernels::float_tile(arguments, shared, group, kernels::worker_of(warp, lane));
 }
 
-SAMEBIT_KERNEL(simdgroup_floats_small) {
+SAMEBIT_KERNEL(simdgroup_floats_small, Arguments) {
   SAMEBIT_SHARED(kernels::FloatTileShared<kernels::kSmallSimdgroupTile>, shared);
   kernels::float_tile(arguments, shared, group, kernels::worker_of(warp, lane));
 }
 
-SAMEBIT_KERNEL(simdgroup_quantized) {
+SAMEBIT_KERNEL(simdgroup_quantized, Arguments) {
   SAMEBIT_SHARED(kernels::QuantizedTileShared, shared);
   kernels::quantized_tile(arguments, shared, group, kernels::worker_of(warp, lane));
 }

@@ -13,7 +13,7 @@ using bf16 = bfloat;
 }  // namespace elements
 
 #define SAMEBIT_TENSOR_KERNEL(name, a, b, math, b_run)                                            \
-  SAMEBIT_KERNEL(tensor_##name##_##b_run) {                                                       \
+  SAMEBIT_KERNEL(tensor_##name##_##b_run, Arguments) {                                            \
     SAMEBIT_SHARED(kernels::TensorTileShared, shared);                                            \
     kernels::TensorTile<elements::a, elements::b, kernels::Run::b_run, samebit::Math::math>::run( \
         arguments, shared, group, kernels::worker_of(warp, lane));                                \

@@ -6,14 +6,9 @@
 
 namespace samebit {
 
-void Rotation::stretch(const RowOperation& op) {
+Ramp ramp_of(const RowOperation& op) {
   const RopeOptions& rope = *op.rope;
-  const Index pairs = op.dims / 2;
-  for (Index i = 0; op.factor.used && i < pairs; ++i) frequencies[i] /= load(op.factor.first, 0, i);
-  if (!rope.yarn) {
-    for (Index i = 0; i < pairs; ++i) frequencies[i] *= rope.scale;
-    return;
-  }
+  if (!rope.yarn) return {rope.scale, rope.amplitude, 0, 0};
 
   const auto log = Functions<Scalar>::log;
   const auto dims = static_cast<float>(op.dims);
@@ -26,12 +21,16 @@ void Rotation::stretch(const RowOperation& op) {
   const float slow = pair_of(rope.yarn->beta_slow);
   const float low = std::max(rope.yarn->truncate ? std::floor(fast) : fast, 0.0F);
   const float high = std::min(rope.yarn->truncate ? std::ceil(slow) : slow, dims - 1);
-  for (Index i = 0; i < pairs; ++i) {
-    const float ramp =
-        std::clamp((static_cast<float>(i) - low) / std::max(high - low, 0.001F), 0.0F, 1.0F);
-    frequencies[i] = frequencies[i] * (rope.scale * ramp + (1 - ramp));
-  }
-  if (rope.scale < 1) amplitude *= 1 - 0.1F * log(rope.scale);
+  const float raised = rope.scale < 1 ? 1 - 0.1F * log(rope.scale) : 1;
+  return {rope.scale, rope.amplitude * raised, low, std::max(high - low, 0.001F)};
+}
+
+void Rotation::stretch(const RowOperation& op) {
+  const auto pairs = static_cast<int>(op.dims / 2);
+  for (int i = 0; op.factor.used && i < pairs; ++i) frequencies[i] /= load(op.factor.first, 0, i);
+  const Ramp ramp = ramp_of(op);
+  for (int i = 0; i < pairs; ++i) frequencies[i] = stretched(ramp, frequencies[i], i);
+  amplitude = ramp.amplitude;
 }
 
 }  // namespace samebit

@@ -51,11 +51,11 @@ cudaError_t cudaLaunchKernel(const void* func, dim3 gridDim, dim3 blockDim, void
     --now.launches_left;
     ++machine().counts.kernels;
 
-    samebit::gpu::kernels::Arguments arguments;
-    if (kernel.argument_bytes != sizeof arguments) misuse("a kernel has another parameter");
-    std::memcpy(&arguments, args[0], sizeof arguments);
-    for (auto& member : arguments.members) {
-      if (now.gpus[device].rounds_otherwise) member.alpha = std::nextafter(member.alpha, INFINITY);
+    samebit::gpu::kernels::Arguments arguments = {};  // No kernel's are larger.
+    if (kernel.argument_bytes > sizeof arguments) misuse("a kernel has a larger parameter");
+    std::memcpy(&arguments, args[0], kernel.argument_bytes);
+    if (now.gpus[device].rounds_otherwise && kernel.argument_bytes == sizeof arguments) {
+      for (auto& member : arguments.members) member.alpha = std::nextafter(member.alpha, INFINITY);
     }
     enqueue_kernel(found, [=] {
       emulator::cuda::launch(func, {gridDim.x, gridDim.y, gridDim.z}, blockDim.x, &arguments);

@@ -74,6 +74,7 @@ CUresult swap_capture_mode(CUstreamCaptureMode* mode) {
 CUresult address_range(CUdeviceptr* base, std::size_t* size, CUdeviceptr address) {
   constexpr std::size_t kPiece = 1 << 16;
   return driver_call([&] {
+    ++machine().counts.pointer_queries;
     const auto* found = allocation_at(std::bit_cast<const void*>(address));
     if (!found || thread.depth == 0) return cudaErrorSymbolNotFound;  // CUDA_ERROR_NOT_FOUND
     const auto first = std::bit_cast<CUdeviceptr>(found->first);
@@ -127,9 +128,8 @@ cudaError_t call_on_device(const std::function<cudaError_t(int)>& body, bool rel
 }
 
 cudaError_t unsafe_in_a_capture() {
-  if (!machine().settings.capturing || thread.capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED)
-    return cudaSuccess;
-  return refusal(cudaErrorStreamCaptureUnsupported, "the call has spoilt a capture");
+  if (!any_capture() || thread.capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED) return cudaSuccess;
+  return spoil(*any_capture(), cudaErrorStreamCaptureUnsupported, "the call has spoilt a capture");
 }
 
 bool out_of_memory() {
@@ -160,6 +160,12 @@ Settings& settings() { return machine().settings; }
 Counts counts() {
   const std::lock_guard lock(machine().mutex);
   return machine().counts;
+}
+
+void forget_products_since(const Counts& before) {
+  const std::lock_guard lock(machine().mutex);
+  machine().counts.matmuls = before.matmuls;
+  machine().counts.heuristics = before.heuristics;
 }
 
 int current_context() { return thread.depth > 0 ? thread.contexts[thread.depth - 1] : -1; }
@@ -246,4 +252,10 @@ cudaError_t cudaSetDevice(int device) {
     thread.contexts[thread.depth - 1] = device;
     return cudaSuccess;
   });
+}
+
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
+  const auto wanted = static_cast<CUstreamCaptureMode>(*mode);
+  *mode = static_cast<cudaStreamCaptureMode>(std::exchange(thread.capture_mode, wanted));
+  return cudaSuccess;
 }

@@ -13,8 +13,21 @@
 #include "cuda/doubles.hpp"
 
 namespace samebit::test::cuda {
-
 struct Stream;
+}  // namespace samebit::test::cuda
+
+/// Work is kept in the order that it was captured in, which is one that its waits allow.
+struct CUgraph_st {
+  unsigned long long id;
+  const samebit::test::cuda::Stream* origin;
+  bool spoilt = false;
+  /// Streams with work that the origin has not waited for.
+  std::set<const samebit::test::cuda::Stream*> unjoined = {};
+  std::vector<std::function<void()>> work = {};
+  std::vector<std::shared_ptr<void>> objects = {};
+};
+
+namespace samebit::test::cuda {
 
 /// The end of a stream's first `position` pieces of work.
 struct Point {
@@ -36,6 +49,7 @@ struct Stream {
   bool blocking;  ///< It takes turns with the device's default stream.
   std::deque<Work> pending = {};
   std::uint64_t finished = 0;
+  CUgraph_st* capture = nullptr;  ///< Where its work goes instead.
 };
 
 struct Allocation {
@@ -76,6 +90,14 @@ cudaError_t call(const std::function<cudaError_t()>& body);
 cudaError_t call_on_device(const std::function<cudaError_t(int device)>& body,
                            bool releases = false);
 
+/// The same for one on a stream, which fails once that stream's device has faulted.
+cudaError_t with_stream(cudaStream_t handle,
+                        const std::function<cudaError_t(const std::shared_ptr<Stream>&)>& body);
+
+/// A graph that is being captured, or null.
+CUgraph_st* any_capture();
+/// As `refusal`, for a call that leaves a capture of no use.
+cudaError_t spoil(CUgraph_st& graph, cudaError_t status, const std::string& why);
 /// For calls that allocate, free or wait: a thread must opt in to those while a graph is captured.
 cudaError_t unsafe_in_a_capture();
 

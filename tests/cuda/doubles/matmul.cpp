@@ -105,6 +105,8 @@ std::string LtMatmul::broken_rule() const {
       activation != CUBLASLT_EPILOGUE_RELU && activation != CUBLASLT_EPILOGUE_GELU) {
     return "no such epilogue";
   }
+  if (epilogue != CUBLASLT_EPILOGUE_DEFAULT && d.mode == CUBLASLT_BATCH_MODE_POINTER_ARRAY)
+    return "pointer arrays take no epilogue";
   if ((epilogue & CUBLASLT_EPILOGUE_BIAS) && !bias) return "the bias has no pointer";
   if (bias_type != -1 && bias_type != static_cast<std::int32_t>(d.type))
     return "the bias has the output's type";

@@ -115,6 +115,9 @@ cudaError_t copy(void* to, const void* from, std::size_t size, cudaMemcpyKind ki
     const auto* target = static_cast<const std::byte*>(to);
     if (source < target + size && target < source + size) misuse("a copy overlaps itself");
 
+    if (stream->capture && (waits || !allocation_at(to) || !allocation_at(from)))
+      return spoil(*stream->capture, cudaErrorStreamCaptureUnsupported, "a captured copy waits");
+
     // Pageable memory is done with by the time the call returns.
     const bool to_pageable = !allocation_at(to);
     std::vector<std::byte> staged;
@@ -173,6 +176,7 @@ cudaError_t cudaFreeHost(void* ptr) { return release(ptr, true); }
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* ptr) {
   return call([&] {
+    ++machine().counts.pointer_queries;
     const auto* found = allocation_at(ptr);
     *attributes = {};
     attributes->type = found ? found->second.type : cudaMemoryTypeUnregistered;

@@ -7,6 +7,9 @@ struct CUevent_st {
   bool timed;
   samebit::test::cuda::Point point = {};  ///< It has no stream until it is recorded.
   int polls = 0;
+  /// If it was last recorded in a capture: that one, and the stream.
+  unsigned long long capture = 0;
+  const samebit::test::cuda::Stream* captured = nullptr;
 };
 
 namespace samebit::test::cuda {
@@ -26,11 +29,14 @@ cudaError_t with_event(cudaEvent_t event, const std::function<cudaError_t()>& bo
   return call([&] {
     if (!events().contains(event)) return refusal(cudaErrorInvalidResourceHandle, "no such event");
     if (const cudaError_t error = unsafe_in_a_capture()) return error;
+    if (event->capture) return refusal(cudaErrorCapturedEvent, "the event is a graph's");
     const cudaError_t& fault = machine().faults[event->device];
     const cudaError_t status = body();
     return fault ? fault : status;
   });
 }
+
+}  // namespace
 
 cudaError_t with_stream(cudaStream_t handle,
                         const std::function<cudaError_t(const std::shared_ptr<Stream>&)>& body) {
@@ -42,8 +48,6 @@ cudaError_t with_stream(cudaStream_t handle,
     return fault ? fault : status;
   });
 }
-
-}  // namespace
 
 bool Point::reached() const { return !stream || stream->finished >= position; }
 
@@ -66,6 +70,11 @@ std::shared_ptr<Stream> find_stream(cudaStream_t handle, int device) {
 
 Point enqueue(const std::shared_ptr<Stream>& stream, std::function<void()> run,
               std::vector<Point> after) {
+  if (CUgraph_st* graph = stream->capture) {
+    if (run) graph->work.push_back(std::move(run));
+    graph->unjoined.insert(stream.get());
+    return {};
+  }
   const std::shared_ptr<Stream>& legacy = machine().default_streams[stream->device];
   if (stream->blocking) after.push_back(end_of(legacy));
   for (const auto& [handle, other] : machine().streams) {
@@ -120,23 +129,18 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 
 cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int* device) {
   return with_stream(hStream, [&](const auto& stream) {
-    if (hStream && hStream == machine().settings.capturing)
-      return refusal(cudaErrorStreamCaptureUnsupported, "the device of a stream in a capture");
+    if (stream->capture)
+      return spoil(*stream->capture, cudaErrorStreamCaptureUnsupported,
+                   "a captured stream's device");
     *device = stream->device;
-    return cudaSuccess;
-  });
-}
-
-cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* pCaptureStatus) {
-  return with_stream(stream, [&](const auto&) {
-    const bool capturing = stream && stream == machine().settings.capturing;
-    *pCaptureStatus = capturing ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
     return cudaSuccess;
   });
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   return with_stream(stream, [&](const auto& found) {
+    if (found->capture)
+      return spoil(*found->capture, cudaErrorStreamCaptureUnsupported, "a wait for a capture");
     enqueue(found, {}).finish();
     return cudaSuccess;
   });
@@ -144,8 +148,9 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 
 cudaError_t cudaDeviceSynchronize() {
   return call_on_device([&](int device) {
-    if (machine().settings.capturing)
-      return refusal(cudaErrorStreamCaptureUnsupported, "a wait for a device with a capture");
+    if (any_capture())
+      return spoil(*any_capture(), cudaErrorStreamCaptureUnsupported,
+                   "a wait for a device with a capture");
     for (const auto& [handle, stream] : machine().streams) {
       if (stream->device == device) end_of(stream).finish();
     }
@@ -158,8 +163,16 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
   return with_stream(stream, [&](const auto& found) {
     if (!events().contains(event)) return refusal(cudaErrorInvalidResourceHandle, "no such event");
     if (flags != cudaEventWaitDefault) return refusal(cudaErrorInvalidValue, "a wait's flags");
-    if (stream && stream == machine().settings.capturing)
-      return refusal(cudaErrorStreamCaptureIsolation, "a capture waits for work outside it");
+    if (found->capture && found->capture->id != event->capture)
+      return spoil(*found->capture, cudaErrorStreamCaptureIsolation, "a wait outside a capture");
+    if (event->capture) {
+      CUgraph_st* const graph = any_capture();
+      if (!graph || graph->id != event->capture || !machine().streams.contains(stream))
+        return refusal(cudaErrorStreamCaptureUnsupported, "that stream cannot join that capture");
+      found->capture = graph;
+      if (found.get() == graph->origin) graph->unjoined.erase(event->captured);
+      return cudaSuccess;
+    }
     enqueue(found, {}, {event->point});
     return cudaSuccess;
   });
@@ -171,6 +184,7 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
     *event = new CUevent_st{device, !(flags & cudaEventDisableTiming)};
     events().insert(*event);
     ++machine().counts.live;
+    ++machine().counts.events;
     return cudaSuccess;
   });
 }
@@ -188,7 +202,9 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   return with_stream(stream, [&](const auto& found) {
     if (!events().contains(event) || event->device != found->device)
       return refusal(cudaErrorInvalidResourceHandle, "the event is not of its stream's device");
-    event->point = enqueue(found, {});
+    event->capture = found->capture ? found->capture->id : 0;
+    event->captured = found.get();
+    event->point = found->capture ? Point{} : enqueue(found, {});
     event->polls = 0;
     return cudaSuccess;
   });

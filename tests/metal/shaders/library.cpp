@@ -25,13 +25,13 @@ T& touched(std::uint64_t address, bool writes) {
 #define SAMEBIT_SHARED(Type, name)                                   \
   static_assert(sizeof(Type) <= 32768, "Apple's GPUs have no more"); \
   auto& name = emulator::shared<Type>()  // NOLINT(bugprone-macro-parentheses)
-#define SAMEBIT_KERNEL(name)                                                                    \
-  void name(const kernels::Arguments& arguments, uint group, ushort warp, ushort lane);         \
-  const auto listed_##name = entries().emplace(#name, [](const std::byte* bytes, uint group,    \
-                                                         uint worker) {                         \
-    name(*reinterpret_cast<const kernels::Arguments*>(bytes), group, worker / 32, worker % 32); \
-  });                                                                                           \
-  void name(const kernels::Arguments& arguments, uint group, ushort warp, ushort lane)
+#define SAMEBIT_KERNEL(name, Type)                                                             \
+  void name(const kernels::Type& arguments, uint group, ushort warp, ushort lane);             \
+  const auto listed_##name =                                                                   \
+      entries().emplace(#name, [](const std::byte* bytes, uint group, uint worker) {           \
+        name(*reinterpret_cast<const kernels::Type*>(bytes), group, worker / 32, worker % 32); \
+      });                                                                                      \
+  void name(const kernels::Type& arguments, uint group, ushort warp, ushort lane)
 
 // check_source.py checks the address spaces. Here there is only one.
 #define device

@@ -6,6 +6,7 @@ namespace samebit::test::metal {
 namespace {
 
 constexpr std::intptr_t kFamilyMetal4 = 5002;
+constexpr std::intptr_t kFamilyApple10 = 1010;
 constexpr std::size_t kMostBindings = 31;
 
 template <class T>
@@ -34,6 +35,7 @@ Methods device_methods() {
       on("registryID", [](Device& self) { return self.model.registry_id; }),
       on("supportsFamily:",
          [](Device& self, std::intptr_t family) {
+           if (family == kFamilyApple10) return self.model.m5;
            return family == kFamilyMetal4 && mac().macos26 && self.model.metal4;
          }),
       on("maxBufferLength", [](Device&) { return mac().largest_buffer; }),

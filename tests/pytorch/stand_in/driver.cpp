@@ -23,7 +23,9 @@ extern "C" [[gnu::visibility("default")]] void* cuda_function(const char* name) 
       ENTRY(cudaEventRecord),           ENTRY(cudaMalloc),
       ENTRY(cudaMemcpyAsync),           ENTRY(cudaSetDevice),
       ENTRY(cudaStreamCreateWithFlags), ENTRY(cudaStreamSynchronize),
-      ENTRY(cudaStreamWaitEvent)};
+      ENTRY(cudaStreamWaitEvent),       ENTRY(cudaStreamBeginCapture),
+      ENTRY(cudaStreamEndCapture),      ENTRY(cudaGraphInstantiate),
+      ENTRY(cudaGraphLaunch),           ENTRY(cudaThreadExchangeStreamCaptureMode)};
   for (const auto& [known, function] : functions) {
     if (known == name) return function;
   }

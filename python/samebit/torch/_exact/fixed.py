@@ -33,14 +33,12 @@ _BITS = """__lshift__ __rshift__ bitwise_and bitwise_left_shift bitwise_not bitw
     bitwise_right_shift bitwise_xor"""
 # Each rounds once, as IEEE 754 says.
 _STEPS = "abs ceil copysign floor frac frexp neg round sign trunc"
-# Each goes along its axis or its window in order.
-_CHAINS = "avg_pool2d avg_pool3d cumprod cumsum"
 # Their overloads that ARITHMETIC lacks only call others, or round once.
 _WRAPPERS = "_grouped_mm add div mul rsub sub"
 
 _FIXED = {
     name
-    for names in (_VIEWS, _MOVES, _MAKERS, _QUESTIONS, _CHOICES, _BITS, _STEPS, _CHAINS, _WRAPPERS)
+    for names in (_VIEWS, _MOVES, _MAKERS, _QUESTIONS, _CHOICES, _BITS, _STEPS, _WRAPPERS)
     for name in names.split()
 }
 
@@ -59,10 +57,15 @@ def _only_assigns(x: Tensor, indices: Any, values: Any, accumulate: bool = False
     return not accumulate
 
 
-SCATTERS: dict[str, Callable[..., bool]] = {
-    **dict.fromkeys(("index_put", "index_put_", "_index_put_impl_"), _only_assigns),
-    **dict.fromkeys(("index_add", "index_add_"), lambda *_, alpha=1: alpha == 1),
-    **dict.fromkeys(("scatter", "scatter_", "scatter_add", "scatter_add_"), lambda *_, **__: True),
+def _on_cpu(x: Tensor, *_: Any, **__: Any) -> bool:
+    return x.is_cpu
+
+
+IN_ORDER: dict[str, Callable[..., bool]] = {
+    **dict.fromkeys(("index_put", "_index_put_impl"), _only_assigns),
+    **dict.fromkeys(("avg_pool2d", "avg_pool3d", "cumprod", "cumsum", "scatter_add"), _on_cpu),
+    "index_add": lambda x, *_, alpha=1, **__: x.is_cpu and alpha == 1,
+    "scatter": lambda x, *_, reduce=None, **__: x.is_cpu or reduce is None,
 }
 """Each with whether it takes its values in order, and with one rounding, given its arguments."""
 

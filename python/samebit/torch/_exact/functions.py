@@ -18,6 +18,35 @@ def _floats(x: Tensor) -> Tensor:
     return x if x.is_floating_point() or x.is_complex() else x.to(torch.get_default_dtype())
 
 
+def _device(*operands: Any) -> torch.device:
+    """A number, or a tensor of one, may be on the CPU beside tensors that are not."""
+    others = (x.device for x in operands if isinstance(x, Tensor) and not x.is_cpu)
+    return next(others, torch.device("cpu"))
+
+
+def _tensors(dtype: torch.dtype, *operands: Any) -> list[Tensor]:
+    """On one device. A CUDA graph can hold the filling of a tensor, but no copy from the host."""
+    device = _device(*operands)
+    return [
+        torch.as_tensor(x, dtype=dtype, device=device)
+        if isinstance(x, Tensor) or device.type == "cpu"
+        else torch.full((), x, dtype=dtype, device=device)
+        for x in operands
+    ]
+
+
+def takes_reciprocal(a: Any, b: Any) -> bool:
+    """Whether PyTorch would divide by multiplying, as it does by a number on CUDA."""
+    return isinstance(a, Tensor) and a.is_cuda and not (isinstance(b, Tensor) and b.is_cuda)
+
+
+def divide(op: Callable[..., Tensor], a: Tensor, b: Any, **options: Any) -> Tensor | None:
+    if torch.result_type(a, b) is not torch.float32:
+        return None
+    y: Tensor = natively(op, a, _tensors(torch.float32, a, b)[1], **options)
+    return y
+
+
 def apply(function: str, x: Tensor) -> Tensor:
     """The result has x's layout, as PyTorch's would, since a program may take a view of it."""
     if x.dtype not in FORMAT_OF:
@@ -46,6 +75,12 @@ def _sqrt(x: Tensor) -> Tensor:
     # PyTorch's may be one bit off, which in float64 is too little to change the nearest float32.
     root: Tensor = natively(torch.sqrt, x.double())
     return root.float()
+
+
+def _rsqrt(x: Tensor) -> Tensor:
+    """On the CPU, PyTorch's is a true root and a true division. CUDA's is an approximation."""
+    y: Tensor = natively(torch.rsqrt, x) if x.is_cpu else _sqrt(x).reciprocal()
+    return y
 
 
 def _log1p(x: Tensor) -> Tensor:
@@ -109,7 +144,7 @@ def _pow(base: Any, exponent: Any) -> Tensor | None:
     dtype = torch.result_type(base, exponent)
     if dtype not in FORMAT_OF:
         return None
-    both = (torch.as_tensor(x, dtype=torch.float32, device="cpu") for x in (base, exponent))
+    both = _tensors(torch.float32, base, exponent)
     base, exponent = torch.broadcast_tensors(*both)  # type: ignore[no-untyped-call]
     y = torch.empty_like(base, dtype=dtype)
     return elementwise(base, "pow", exponent=exponent, out=y)
@@ -117,8 +152,8 @@ def _pow(base: Any, exponent: Any) -> Tensor | None:
 
 def _arange(start: Any, end: Any, step: Any = 1, **options: Any) -> Tensor | None:
     values: Tensor = natively(torch.arange, start, end, step, **options)
-    if values.is_floating_point() and values.is_cpu:  # PyTorch's steps depend on its vectors.
-        values.copy_(torch.arange(len(values), device="cpu").double() * step + start)
+    if values.is_floating_point():  # PyTorch's steps depend on its vectors.
+        values.copy_(torch.arange(len(values), device=values.device).double() * step + start)
     return values
 
 
@@ -128,7 +163,7 @@ def _polar(size: Tensor, angle: Tensor) -> Tensor:
 
 def _multiply(a: Any, b: Any) -> Tensor:
     """`b` is complex."""
-    a = torch.as_tensor(a, dtype=torch.result_type(a, b), device="cpu")
+    a = torch.as_tensor(a, dtype=torch.result_type(a, b), device=_device(a, b))
     return torch.complex(a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real)
 
 
@@ -138,7 +173,7 @@ def _scaled_sum(sign: int, a: Any, b: Any, *, alpha: float = 1) -> Tensor:
         exact: Tensor = natively(torch.add if sign > 0 else torch.sub, a, b, alpha=alpha)
         return exact
     wide = torch.promote_types(dtype, torch.float32)
-    a, b = (torch.as_tensor(x, dtype=wide, device="cpu") for x in (a, b))
+    a, b = _tensors(wide, a, b)
     y: Tensor = a + b * (sign * alpha)
     return y.to(dtype)
 
@@ -148,7 +183,7 @@ def _remainder(op: Callable[..., Tensor], a: Any, b: Any) -> Tensor | None:
     dtype = torch.result_type(a, b)
     if dtype not in FORMAT_OF:
         return None
-    both = (torch.as_tensor(x, dtype=torch.float32, device="cpu").double() for x in (a, b))
+    both = (x.double() for x in _tensors(torch.float32, a, b))
     y: Tensor = natively(op, *both)
     return y.to(dtype)
 
@@ -170,7 +205,7 @@ HANDLERS: dict[str, Callable[..., Tensor | None]] = {
     "gelu": lambda x, approximate="none": apply(_GELUS.get(approximate, ""), x),
     "log_sigmoid": _in_f32(lambda x: (x.clamp(max=0) - _log1p((-x.abs()).exp())).contiguous()),
     "sqrt": _in_f32(_sqrt),
-    "rsqrt": _in_f32(functools.partial(natively, torch.rsqrt)),  # A true root, and a true division.
+    "rsqrt": _in_f32(_rsqrt),
     "log1p": _in_f32(_log1p),
     "expm1": _in_f32(_expm1),
     "log2": _in_f32(_log2),

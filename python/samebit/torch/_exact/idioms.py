@@ -11,7 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from ..._core import layer_norm, linear, rms_norm
 from .._products import needs_no_dispatcher
-from .._store import FORMAT_OF
+from .._store import is_usable
 from .._usage import hollow
 from .functions import apply
 
@@ -54,7 +54,11 @@ def _layer_norm(module: Any, x: Tensor) -> Tensor | None:
 def _gated(module: Any, x: Tensor, activation: str) -> Tensor | None:
     """In float32 it has the bits of the separate calls, which anything unusual gets."""
     parts = module._modules
-    if x.dtype is not torch.float32 or torch.is_grad_enabled() or torch.is_autocast_enabled("cpu"):
+    if (
+        x.dtype is not torch.float32
+        or torch.is_grad_enabled()
+        or torch._C._is_any_autocast_enabled()
+    ):
         return None
     if modules._global_forward_hooks or modules._global_forward_pre_hooks:
         return None
@@ -81,7 +85,7 @@ _CALLS: dict[str, Callable[..., Tensor | None]] = {
 
 def run_idiom(module: nn.Module, idiom: Idiom, x: Any) -> Tensor | None:
     """Return None if the module's own code must run."""
-    if not needs_no_dispatcher(x) or not x.is_cpu or x.dtype not in FORMAT_OF:
+    if not needs_no_dispatcher(x) or not is_usable(x):
         return None
     if (
         x.is_nested

@@ -49,7 +49,7 @@ def _one_chain(a: Tensor, b: Tensor) -> Tensor:
     b = b.unsqueeze(-3)
     sums = matmul(a[..., :_CHUNK], b[..., :_CHUNK, :], out_dtype=torch.float32)
     left = a.new_empty((*a.shape[:-1], _CHUNK))
-    left[..., :rows] = torch.eye(rows, device="cpu")
+    left[..., :rows] = torch.eye(rows, device=a.device)
     right, lost = sums.new_empty((*sums.shape[:-2], _CHUNK, n)), torch.zeros_like(sums)
     for first in range(_CHUNK, k, _CHUNK - rows):
         last = min(first + _CHUNK - rows, k)
@@ -99,7 +99,7 @@ def _attention(
     if causal and (queries := q.shape[-2]) != k.shape[-2]:  # PyTorch's are the first positions.
         k, v = k[..., :queries, :], v[..., :queries, :]
         mask, causal = (
-            torch.ones(queries, k.shape[-2], dtype=torch.bool, device="cpu").tril(),
+            torch.ones(queries, k.shape[-2], dtype=torch.bool, device=q.device).tril(),
             False,
         )
     if q.is_contiguous() or q.shape[-1] != v.shape[-1]:

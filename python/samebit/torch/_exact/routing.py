@@ -35,11 +35,14 @@ def _bits(*keys: Any) -> int:
 _ORDINARY = _bits(
     DispatchKey.CPU,
     DispatchKey.AutogradCPU,
+    DispatchKey.CUDA,
+    DispatchKey.AutogradCUDA,
     DispatchKey.AutogradOther,  # An absent tensor may have it.
     DispatchKey.ADInplaceOrView,
     DispatchKey.BackendSelect,
 )
 _SUBCLASS = _bits(DispatchKey.Python, DispatchKey.PythonTLSSnapshot) | _ORDINARY
+_AUTOCASTS = DispatchKey.AutocastCPU, DispatchKey.AutocastCUDA
 _lock = threading.Lock()
 _libraries: dict[str, Any] = {}
 _known: set[str] = set()
@@ -91,7 +94,7 @@ def _operator(name: str) -> Any:
 
 def _route(op: Any, handler: Handler, keys: Any, /, *args: Any, **kwargs: Any) -> Any:
     bits = keys.raw_repr()
-    if bits & ~_ORDINARY and keys.has(DispatchKey.AutocastCPU):  # It casts, and calls again.
+    if bits & ~_ORDINARY and any(map(keys.has, _AUTOCASTS)):  # It casts, and calls again.
         return op.redispatch(keys.remove(KEY), *args, **kwargs)
     if forward_ad._current_level >= 0 or (
         is_grad_enabled() and torch._C._any_requires_grad(*args, **kwargs)
@@ -139,8 +142,8 @@ def _indirectly(op: Any, /, *args: Any, **kwargs: Any) -> Any:
     if op.namespace != "aten" or torch.Tag.nondeterministic_seeded in op.tags:
         return None
     name = op.overloadpacket.__name__
-    if name in fixed.SCATTERS:
-        return natively(op, *args, **kwargs) if fixed.SCATTERS[name](*args, **kwargs) else None
+    if in_order := fixed.IN_ORDER.get(name.removesuffix("_")):
+        return natively(op, *args, **kwargs) if in_order(*args, **kwargs) else None
     if op in thread.decomposing:  # It is its own decomposition.
         return None
     outer, thread.decomposing = thread.decomposing, (*thread.decomposing, op)
@@ -167,6 +170,7 @@ def _store(values: Tensor, to: Tensor, may_resize: bool) -> Tensor | None:
 def _arithmetic_kernel(op: Any, plain: Handler) -> Handler:
     """One real step is exact. With `alpha`, or with complex numbers, some CPUs fuse two."""
     handler = functions.ARITHMETIC.get(op.name()) or functools.partial(_indirectly, op)
+    divides = op.name().startswith("aten::div")
 
     def kernel(keys: Any, /, *args: Any, **kwargs: Any) -> Any:
         last = args[-1]
@@ -174,6 +178,8 @@ def _arithmetic_kernel(op: Any, plain: Handler) -> Handler:
             last.dtype.is_complex if isinstance(last, Tensor) else type(last) is complex
         ):
             return _route(op, handler, keys, *args, **kwargs)
+        if divides and functions.takes_reciprocal(*args):
+            return _route(op, functools.partial(functions.divide, plain), keys, *args, **kwargs)
         return natively(plain if isinstance(args[0], Tensor) else op, *args, **kwargs)
 
     return kernel

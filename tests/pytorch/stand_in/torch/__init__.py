@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _dlpack, cuda
 
-float32, float16, strided = np.float32, np.float16, object()
+float32, float16, uint8, strided = np.float32, np.float16, np.uint8, object()
 
 
 class Tensor:
@@ -61,7 +61,7 @@ class Tensor:
         if wait:
             cuda.call("cudaStreamSynchronize", stream, device=self.index)
 
-    def __dlpack__(self, *, stream=-1, max_version=None):
+    def __dlpack__(self, *, stream=-1, max_version=None, copy=None):
         assert stream not in (0, 2)
         if stream != -1:
             event = cuda.Event()

@@ -64,6 +64,34 @@ def stream(chosen):
         _current[chosen.device] = before
 
 
+class CUDAGraph:
+    def replay(self):
+        call("cudaGraphLaunch", self.ready, current_stream().cuda_stream)
+
+
+@contextlib.contextmanager
+def graph(target):
+    synchronize()
+    captured, ready, strictest = ctypes.c_void_p(), ctypes.c_void_p(), 0
+    with stream(Stream()):
+        call("cudaStreamBeginCapture", current_stream().cuda_stream, strictest)
+        try:
+            yield
+        finally:
+            call("cudaStreamEndCapture", current_stream().cuda_stream, ctypes.addressof(captured))
+    call("cudaGraphInstantiate", ctypes.addressof(ready), captured, 0)
+    target.ready = ready
+
+
+def _allocate(size, device):
+    """PyTorch's allocator relaxes the capture mode too."""
+    mode = ctypes.c_int(2)
+    call("cudaThreadExchangeStreamCaptureMode", ctypes.addressof(mode))
+    address = make("cudaMalloc", max(size, 1), device)
+    call("cudaThreadExchangeStreamCaptureMode", ctypes.addressof(mode))
+    return address
+
+
 class Block:
     """Device memory. Once dropped, it goes to the next block of its size on its stream."""
 
@@ -72,7 +100,7 @@ class Block:
 
     def __init__(self, size, device):
         self.size, self.pool = size, Block.free[size, device, current_stream(device).cuda_stream]
-        self.address = self.pool.pop() if self.pool else make("cudaMalloc", max(size, 1), device)
+        self.address = self.pool.pop() if self.pool else _allocate(size, device)
         self.__array_interface__ = {
             "shape": (size,),
             "typestr": "u1",
