@@ -236,6 +236,30 @@ test-aarch64: $(VENV)/ready
 	ctest --preset aarch64
 	scripts/loops/check.py build/aarch64/$(LANE_OBJECTS)
 
+# The portable lane on a CPU that has no other, under qemu. This needs Debian or Ubuntu.
+.PHONY: test-riscv64 test-windows
+test-riscv64: RUN := qemu-riscv64 -L /usr/riscv64-linux-gnu
+test-riscv64: $(VENV)/ready
+	scripts/install-packages build riscv64
+	cmake --preset riscv64 --log-level=WARNING
+	cmake --build --preset riscv64
+	$(RUN) build/riscv64/bin/samebit check
+	$(RUN) build/riscv64/bin/lane_tests --gtest_brief=1 --gtest_filter='*Check*:*Values*:*FloatMode*'
+	SAMEBIT_CLI=build/riscv64/bin/samebit SAMEBIT_EMULATOR='$(RUN)' $(VENV)/bin/pytest -q -rs \
+	  tests/gguf/test_transformer.py
+
+# Builds for Windows, with ggml for the plug-in, and runs the results under Wine.
+test-windows: $(VENV)/ready
+	scripts/install-packages build windows
+	scripts/install-conda windows-headers cli11=2.3.2 fmt=9.1.0 nlohmann_json=3.11.2
+	cmake -S cmake/llama -B build/windows-ggml -G Ninja --log-level=ERROR -DCMAKE_BUILD_TYPE=None \
+	  --toolchain $(CURDIR)/cmake/toolchains/x86_64-windows.cmake -DGGML_OPENMP=OFF \
+	  -DGGML_LLAMAFILE=OFF -DGGML_CPU_REPACK=OFF
+	cmake --build build/windows-ggml --target ggml
+	cmake --preset windows --log-level=WARNING
+	cmake --build --preset windows
+	$(VENV)/bin/pytest -q -rs tests/windows
+
 # Compiles the library for macOS on Arm, which keeps Linux's own calls out of it.
 test-macos:
 	scripts/install-packages build metal
@@ -251,7 +275,7 @@ test-blas: configure $(VENV)/ready
 	$(VENV)/bin/pytest -q tests/blas
 
 test-install: configure $(VENV)/ready
-	scripts/install-packages packaging
+	scripts/install-packages packaging clang
 	cmake --build --preset release --target samebit_blas samebit_cli
 	$(VENV)/bin/pytest -q tests/install
 
@@ -299,6 +323,15 @@ test-python-emulated: python
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 	  ASAN_OPTIONS=detect_leaks=0 PYTHONPATH=build/sanitize/$(STAND_IN):$(STAND_IN) \
 	  $(VENV)/bin/pytest -q -rs --capture=sys tests/python/test_devices.py tests/pytorch/test_cuda.py
+
+# What a release would publish, in build/dist, and a test of each with a real model.
+.PHONY: dist test-dist
+dist: $(VENV)/ready
+	scripts/make-dist
+
+test-dist: dist $(TORCH_VENV)/ready
+	scripts/install-packages x86
+	$(VENV)/bin/pytest -q -rs tests/dist
 
 test-wheel:
 	scripts/install-packages python

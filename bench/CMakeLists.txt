@@ -10,7 +10,7 @@ add_library(
   measure/resident.cpp
   measure/timing.cpp
   measure/work.cpp)
-target_include_directories(samebit_measure PUBLIC .)
+target_include_directories(samebit_measure PUBLIC . PRIVATE ../src)
 find_package(Threads REQUIRED)
 target_link_libraries(samebit_measure PUBLIC samebit::samebit PRIVATE Threads::Threads)
 

@@ -3,7 +3,7 @@ find_package(fmt 8 REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
 
 # Shared libraries do not export these. As objects of their own, they are linked only once.
-set(platform ../src/platform/cgroup.cpp ../src/platform/destination.cpp)
+set(platform ../src/platform/cgroup.cpp ${SAMEBIT_FILES}/destination.cpp)
 set_property(SOURCE ${platform} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 
 # A library, so that tests can reach what no command line can provoke.
@@ -49,6 +49,9 @@ target_link_libraries(samebit_main PUBLIC samebit_commands PRIVATE CLI11::CLI11)
 add_executable(samebit_cli)
 set_target_properties(samebit_cli PROPERTIES OUTPUT_NAME samebit)
 target_link_libraries(samebit_cli PRIVATE samebit_main)
+if(WIN32)
+  target_sources(samebit_cli PRIVATE ${SAMEBIT_FILES}/program.rc)
+endif()
 
 # Nothing in these is hot, and optimizing their libraries would take most of the build's time.
 set_source_files_properties(main.cpp json.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "platform/paths.hpp"
 #include "text.hpp"
 
 namespace samebit::cli {
@@ -30,7 +31,7 @@ std::size_t path_length(std::string_view text) {
   for (std::size_t end = text.size(); end > 0; --end) {
     if (end != text.size() && end != unsliced.size() && text[end] != ':') continue;
     std::error_code ignored;
-    if (std::filesystem::exists(text.substr(0, end), ignored)) return end;
+    if (std::filesystem::exists(platform::to_path(text.substr(0, end)), ignored)) return end;
   }
   return text.size();
 }

@@ -2,7 +2,7 @@
 
 # The names of the macros that the compiler defines with some flags.
 function(macros_with result)
-  execute_process(COMMAND ${CMAKE_CXX_COMPILER} ${ARGN} -dM -E -x c++ /dev/null
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} ${ARGN} -dM -E -x c++ ${PROJECT_SOURCE_DIR}/include/samebit/export.h
                   OUTPUT_VARIABLE text COMMAND_ERROR_IS_FATAL ANY)
   string(REGEX MATCHALL "#define [A-Za-z0-9_]+" names "${text}")
   set(${result} ${names} PARENT_SCOPE)
@@ -65,10 +65,14 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   add_lane(avx_vnni ${avx2} -mavxvnni)
   add_lane(avx512 ${avx512})
   add_lane(avx512_vnni ${avx512} -mavx512vnni)
-else()
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64|ARM64")
   target_sources(samebit_objects PRIVATE platform/features_arm.cpp)
   add_lane(neon)
   add_lane(neon_dot -march=armv8.2-a+dotprod)
   add_lane(neon_i8mm -march=armv8.2-a+dotprod+i8mm)
+else()
+  target_sources(samebit_objects PRIVATE platform/features_other.cpp)
+  set_property(SOURCE platform/features_other.cpp
+               PROPERTY COMPILE_DEFINITIONS SAMEBIT_PROCESSOR="${CMAKE_SYSTEM_PROCESSOR}")
 endif()
 set_property(SOURCE cpu/lanes/list.cpp PROPERTY COMPILE_DEFINITIONS "SAMEBIT_LANES=${lanes}")

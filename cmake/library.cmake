@@ -9,13 +9,18 @@ set(SAMEBIT_CXX_RUNTIME ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
 list(REMOVE_ITEM SAMEBIT_CXX_RUNTIME "" ${CMAKE_C_IMPLICIT_LINK_LIBRARIES})
 
 # samebit_exports(TARGET PATTERN...): exports only the symbols that match a pattern. Hidden
-# visibility alone leaves in those of std.
+# visibility alone leaves in those of std. Windows takes only whole names.
 function(samebit_exports target)
   set(list ${CMAKE_CURRENT_BINARY_DIR}/${target}.exports)
   if(APPLE)
     list(JOIN ARGN "\n_" patterns)
     file(CONFIGURE OUTPUT ${list} CONTENT "_${patterns}\n")
     target_link_options(${target} PRIVATE LINKER:-exported_symbols_list,${list})
+  elseif(WIN32)
+    list(JOIN ARGN "\n" names)
+    file(CONFIGURE OUTPUT ${list}.def CONTENT "EXPORTS\n${names}\n")
+    target_sources(${target} PRIVATE ${list}.def)
+    return()
   else()
     file(CONFIGURE OUTPUT ${list} CONTENT "{ global: ${ARGN}; local: *; };\n")
     target_link_options(${target} PRIVATE LINKER:--version-script=${list})

@@ -12,8 +12,12 @@ execute_process(
   OUTPUT_VARIABLE packages
   OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 
+# A wheel serves every later Python too. What depends on the version is in nanobind-backend.
+if(SKBUILD_SABI_VERSION)
+  set(stable_abi BACKEND_MODULE nanobind_backend)
+endif()
 nanobind_add_module(
-  samebit_python NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN samebit
+  samebit_python ${stable_abi} NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN samebit
   src/arrays/array.cpp
   src/arrays/dlpack.cpp
   src/arrays/numpy.cpp
@@ -37,7 +41,9 @@ target_link_libraries(samebit_python PRIVATE samebit::samebit Python::NumPy ${CM
 # nanobind's own sources are not held to this project's warnings.
 get_target_property(runtime samebit_python LINK_LIBRARIES)
 list(FILTER runtime INCLUDE REGEX "^nanobind")
-target_compile_options(${runtime} PRIVATE -w)
+if(runtime)
+  target_compile_options(${runtime} PRIVATE -w)
+endif()
 # Another copy of the library in the process must not stand in for this one.
 target_link_options(samebit_python PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
 

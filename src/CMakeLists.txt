@@ -76,6 +76,9 @@ add_library(
   api/self_test.cpp
   api/tensors.cpp
   api/weights.cpp)
+if(WIN32)
+  target_sources(samebit_objects PRIVATE platform/windows/fma.cpp)
+endif()
 target_include_directories(samebit_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_link_libraries(samebit_objects PUBLIC Threads::Threads)
 set_property(SOURCE api/names.cpp PROPERTY COMPILE_DEFINITIONS SAMEBIT_VERSION="${PROJECT_VERSION}")

@@ -8,6 +8,9 @@ namespace {
 #if defined(__aarch64__)
 constexpr const char* instructions = "NEON";
 constexpr int vector_bytes = 16, chains = 24;
+#elif !defined(__x86_64__)
+constexpr const char* instructions = "scalar";
+constexpr int vector_bytes = 4, chains = 12;
 #elif SAMEBIT_VECTOR_BITS == 512
 constexpr const char* instructions = "AVX-512";
 constexpr int vector_bytes = 64, chains = 24;
@@ -19,14 +22,20 @@ constexpr const char* instructions = "SSE2";
 constexpr int vector_bytes = 16, chains = 12;
 #endif
 
+#if defined(__aarch64__) || defined(__x86_64__)
 using Floats = float __attribute__((vector_size(vector_bytes)));
+#else
+using Floats = float;
+#endif
 
 // Makes the compiler hold `value` in a register, and forget what it knows of it.
 inline void conceal(Floats& value) {
 #if defined(__aarch64__)
   asm volatile("" : "+w"(value));
-#else
+#elif defined(__x86_64__)
   asm volatile("" : "+v"(value));
+#else
+  asm volatile("" : "+f"(value));
 #endif
 }
 

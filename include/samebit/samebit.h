@@ -94,7 +94,8 @@ SAMEBIT_API samebit_status samebit_row_bytes(samebit_format format, int64_t k, s
 // Lanes, devices and runtimes.
 
 /// Every lane in this build, from the plainest to the fastest of each device. This starts the first
-/// GPU of each kind, to test it. `info` must be initialized.
+/// GPU of each kind, to test it. The second function gives what this thread last counted, and its
+/// `info` must be initialized.
 SAMEBIT_API samebit_status samebit_lane_count(size_t* count);
 SAMEBIT_API samebit_status samebit_lane_at(size_t index, samebit_lane_info* info);
 

@@ -19,7 +19,13 @@ target_include_directories(samebit_ggml PRIVATE .)
 target_link_libraries(samebit_ggml PRIVATE samebit::samebit samebit_ggml_headers ${ggml_libraries})
 set(ggml_libraries ${ggml_libraries} PARENT_SCOPE)
 
-if(NOT APPLE)
+if(WIN32)
+  set_target_properties(samebit_ggml PROPERTIES PREFIX "")
+elseif(NOT APPLE)
   # The CPU's device keeps our hooks after dlclose, which must leave their code in place.
   target_link_options(samebit_ggml PRIVATE LINKER:-z,nodelete)
+
+  add_library(samebit_ggml_bundle MODULE bundle.cpp)
+  set_target_properties(samebit_ggml_bundle PROPERTIES OUTPUT_NAME ggml-cpu-samebit SKIP_BUILD_RPATH ON)
+  target_link_libraries(samebit_ggml_bundle PRIVATE samebit_ggml_headers ${ggml_libraries} ${CMAKE_DL_LIBS})
 endif()

@@ -1,7 +1,5 @@
 #include "buffer.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
@@ -119,14 +117,13 @@ void get_tensor(ggml_backend_buffer_t /*buffer*/, const ggml_tensor* tensor, voi
 }
 
 ggml_backend_buffer_t allocate(ggml_backend_buffer_type_t type, std::size_t size) {
-  void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) return nullptr;
-  const std::span bytes(static_cast<std::byte*>(memory), size);
+  const std::span<std::byte> bytes = map_pages(size);
+  if (bytes.empty()) return nullptr;
   advise_huge_pages(bytes);
   ++live_buffers;
   ggml_backend_buffer_i hooks = {};
   hooks.free_buffer = [](ggml_backend_buffer_t buffer) {
-    munmap(memory_of(buffer).bytes.data(), buffer->size);
+    unmap_pages(memory_of(buffer).bytes);
     delete &memory_of(buffer);
     --live_buffers;
   };
@@ -176,7 +173,7 @@ void lock_like_host(const ggml_cgraph& graph) {
   }
   for (const std::span<std::byte> bytes : fresh) {
     if (std::ranges::any_of(hosts, [](auto* host) { return is_locked(host->data); }) &&
-        mlock(bytes.data(), bytes.size()) != 0) {
+        !lock_pages(bytes)) {
       GGML_LOG_WARN("samebit cannot lock its %zu bytes of weights in memory: %s\n", bytes.size(),
                     std::strerror(errno));
     }

@@ -25,7 +25,7 @@ endif()
 foreach(name ggml ggml-base)
   unset(library)
   find_library(library ${name} PATHS ${folders} NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH NO_CACHE)
-  if(NOT library OR library MATCHES "${CMAKE_STATIC_LIBRARY_SUFFIX}$")
+  if(NOT library OR library MATCHES "/lib${name}\\.a$")
     message(FATAL_ERROR "There is no shared lib${name} in '${folders}'. Build llama.cpp first, or "
                         "set SAMEBIT_GGML_LIBRARIES to the folder of its installed libraries.")
   endif()

@@ -1,9 +1,34 @@
 #include "pages.hpp"
 
+#ifdef _WIN32
+
+#include <windows.h>
+
+std::span<std::byte> samebit::ggml::map_pages(std::size_t size) {
+  void* memory = VirtualAlloc(nullptr, size, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
+  return {static_cast<std::byte*>(memory), memory ? size : 0};
+}
+
+void samebit::ggml::unmap_pages(std::span<std::byte> bytes) {
+  VirtualFree(bytes.data(), 0, MEM_RELEASE);
+}
+
+#else
+
+#include <sys/mman.h>
+
+std::span<std::byte> samebit::ggml::map_pages(std::size_t size) {
+  void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return {static_cast<std::byte*>(memory), memory == MAP_FAILED ? 0 : size};
+}
+
+void samebit::ggml::unmap_pages(std::span<std::byte> bytes) { munmap(bytes.data(), bytes.size()); }
+
+#endif
+
 #ifdef __linux__
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -69,6 +94,8 @@ bool is_locked(const void* address) {
          errno == EBUSY;
 }
 
+bool lock_pages(std::span<std::byte> bytes) { return mlock(bytes.data(), bytes.size()) == 0; }
+
 }  // namespace samebit::ggml
 
 #else
@@ -78,5 +105,6 @@ void samebit::ggml::populate(std::span<std::byte> /*memory*/, std::span<std::byt
                              Executor& /*executor*/) {}
 void samebit::ggml::release_if_mapped(std::span<const std::byte> /*bytes*/) {}
 bool samebit::ggml::is_locked(const void* /*address*/) { return false; }
+bool samebit::ggml::lock_pages(std::span<std::byte> /*bytes*/) { return false; }
 
 #endif

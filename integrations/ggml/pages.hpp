@@ -7,6 +7,10 @@
 
 namespace samebit::ggml {
 
+/// Fresh memory from the system, or none.
+std::span<std::byte> map_pages(std::size_t size);
+void unmap_pages(std::span<std::byte> bytes);
+
 /// Asks for huge pages, which are quicker both to fill and to stream from.
 void advise_huge_pages(std::span<std::byte> bytes);
 
@@ -20,5 +24,7 @@ void release_if_mapped(std::span<const std::byte> bytes);
 
 /// Whether the page that holds `address` is locked in memory.
 bool is_locked(const void* address);
+/// Sets errno if it fails.
+bool lock_pages(std::span<std::byte> bytes);
 
 }  // namespace samebit::ggml

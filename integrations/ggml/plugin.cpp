@@ -11,6 +11,10 @@
 #include "ggml-version.h"
 #include "team.hpp"
 
+#ifdef _WIN32
+#include <windows.h>
+#endif
+
 namespace samebit::ggml {
 namespace {
 
@@ -100,6 +104,12 @@ extern "C" [[gnu::visibility("default")]] ggml_backend_reg_t ggml_backend_init()
   }
   ggml_backend_reg& registry = samebit::ggml::Plugin::instance().registry;
   samebit::ggml::take_over_cpu();
+#ifdef _WIN32
+  // The CPU's device keeps our hooks, so their code must stay. Elsewhere the linker sees to that.
+  HMODULE self = nullptr;
+  GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,
+                     reinterpret_cast<LPCWSTR>(&ggml_backend_init), &self);
+#endif
   return &registry;
 } catch (const std::exception& error) {
   GGML_LOG_ERROR("samebit is not used: %s\n", error.what());

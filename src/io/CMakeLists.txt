@@ -15,11 +15,11 @@ add_library(
   safetensors.cpp
   shard_index.cpp
   tensor.cpp
-  ../platform/destination.cpp
-  ../platform/mapping.cpp
-  ../platform/output_file.cpp)
+  ${SAMEBIT_FILES}/destination.cpp
+  ${SAMEBIT_FILES}/mapping.cpp
+  ${SAMEBIT_FILES}/output_file.cpp)
 # The command line has this too. As an object of its own, it is linked only once.
-set_property(SOURCE ../platform/destination.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+set_property(SOURCE ${SAMEBIT_FILES}/destination.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 samebit_library(samebit_io io ${SAMEBIT_SYMBOLS})
 target_include_directories(samebit_io PRIVATE ..)
 target_link_libraries(

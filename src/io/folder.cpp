@@ -10,11 +10,14 @@
 #include "io/cursor.hpp"
 #include "io/shard_index.hpp"
 #include "platform/mapping.hpp"
+#include "platform/paths.hpp"
 
 namespace samebit::io {
 namespace {
 
 namespace fs = std::filesystem;
+using platform::to_path;
+using platform::to_text;
 
 /// The Hugging Face cache has a folder for each revision of a model, and a file that names the
 /// current one.
@@ -24,7 +27,7 @@ fs::path current_snapshot(const fs::path& folder) {
   if (fs::is_regular_file(folder / "refs/main", ignored)) {
     std::ifstream(folder / "refs/main") >> revision;
   }
-  const fs::path snapshot = folder / "snapshots" / fs::path(revision).filename();
+  const fs::path snapshot = folder / "snapshots" / to_path(revision).filename();
   return !revision.empty() && fs::is_directory(snapshot, ignored) ? snapshot : folder;
 }
 
@@ -33,7 +36,7 @@ fs::path current_snapshot(const fs::path& folder) {
 std::set<std::string> file_names(const fs::path& folder) try {
   std::set<std::string> names;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    const std::string name = entry.path().filename();
+    const std::string name = to_text(entry.path().filename());
     std::error_code ignored;
     if (!name.starts_with('.') && !entry.is_directory(ignored)) names.insert(name);
   }
@@ -89,7 +92,7 @@ std::vector<std::vector<std::string>> models_among(const fs::path& folder,
     if (!is_index_name(name)) continue;
     models.push_back({name});
     concerning(name, [&] {
-      const platform::Mapping index(folder / name);
+      const platform::Mapping index(folder / to_path(name));
       for (const auto& shard : parse_shard_index(index.bytes())) indexed.insert(shard.first);
     });
   }
@@ -107,11 +110,11 @@ std::vector<std::vector<std::string>> models_among(const fs::path& folder,
 [[noreturn]] void no_model(const fs::path& folder, const std::set<std::string>& names) {
   // Weights in another form have advice of their own.
   for (const std::string& name : names) {
-    const fs::path extension = fs::path(name).extension();
+    const fs::path extension = to_path(name).extension();
     for (const char* other : {".bin", ".pt", ".pth", ".ckpt", ".npz", ".h5", ".onnx"}) {
       if (extension != other) continue;
       concerning(name, [&] {
-        const Contents contents = recognize(platform::Mapping(folder / name).bytes());
+        const Contents contents = recognize(platform::Mapping(folder / to_path(name)).bytes());
         if (contents.kind == FileKind::foreign) cannot_read(contents);
       });
     }
@@ -130,8 +133,8 @@ ModelFiles find_model(const fs::path& folder) {
     constexpr std::size_t max_listed = 8;
     std::string list;
     for (std::size_t i = 0; i < std::min(models.size(), max_listed); ++i) {
-      const fs::path file = snapshot / models[i][0];
-      list.append(i == 0 ? "" : ", ").append(file.lexically_relative(folder));
+      const fs::path file = snapshot / to_path(models[i][0]);
+      list.append(i == 0 ? "" : ", ").append(to_text(file.lexically_relative(folder)));
     }
     bad_file("this directory holds " + std::to_string(models.size()) +
              " models, so name one of them: " + list + (models.size() > max_listed ? ", ..." : ""));

@@ -13,6 +13,8 @@ namespace samebit::io {
 namespace {
 
 namespace fs = std::filesystem;
+using platform::to_path;
+using platform::to_text;
 
 Shard map_shard(const fs::path& path, const std::string& name) {
   return {name, std::make_unique<platform::Mapping>(path)};
@@ -52,7 +54,7 @@ Model single_file(std::string_view kind, Shard shard, std::vector<Tensor> tensor
 
 void add_safetensors(Model& model, const fs::path& folder, const std::string& name) {
   concerning("shard " + name, [&] {
-    Shard shard = map_shard(folder / name, name);
+    Shard shard = map_shard(folder / to_path(name), name);
     require_kind(shard, FileKind::safetensors, "a safetensors file");
     const Cursor file(shard.mapping->bytes());
     add_shard(model, std::move(shard), parse_safetensors(file));
@@ -64,7 +66,7 @@ Model open_indexed(const fs::path& path, const ShardIndex& index) {
   const std::vector<fs::path> chain = platform::link_chain(path);
   const auto beside = std::find_if(chain.begin(), chain.end(), [&](const fs::path& link) {
     std::error_code ignored;
-    return fs::exists(link.parent_path() / index.begin()->first, ignored);
+    return fs::exists(link.parent_path() / to_path(index.begin()->first), ignored);
   });
   const fs::path folder = (beside == chain.end() ? path : *beside).parent_path();
 
@@ -103,7 +105,7 @@ std::string part_text(const Split& split) {
 std::string parts_prefix(const fs::path& path, const Split& split) {
   const std::string suffix = part_suffix(split);
   for (const fs::path& link : platform::link_chain(path)) {
-    const std::string& text = link.native();
+    const std::string text = to_text(link);
     if (text.ends_with(suffix)) return text.substr(0, text.size() - suffix.size());
   }
   bad_file("this is " + part_text(split) + ", so its name must end in " + suffix +
@@ -117,9 +119,9 @@ Model open_split(const fs::path& path, Split split) {
   // Only the first part has the model's metadata, and the gguf package aligns all parts by it.
   std::uint32_t alignment = gguf_alignment;
   for (split.number = 0; split.number < split.count; ++split.number) {
-    const fs::path part = prefix + part_suffix(split);
-    concerning("the split model's part " + part.filename().string(), [&] {
-      Shard shard = map_shard(part, part.filename());
+    const fs::path part = to_path(prefix + part_suffix(split));
+    concerning("the split model's part " + to_text(part.filename()), [&] {
+      Shard shard = map_shard(part, to_text(part.filename()));
       require_kind(shard, FileKind::gguf, "a GGUF file");
       GgufHeader header = parse_gguf(Cursor(shard.mapping->bytes()), alignment);
       if (header.split != split) {
@@ -142,7 +144,7 @@ Model open_split(const fs::path& path, Split split) {
 }
 
 Model open_file(const fs::path& path) {
-  Shard shard = map_shard(path, path.filename());
+  Shard shard = map_shard(path, to_text(path.filename()));
   const std::span<const std::byte> bytes = shard.mapping->bytes();
   const Contents contents = recognize(bytes);
   switch (contents.kind) {
@@ -172,7 +174,7 @@ Model open_folder(const ModelFiles& files) {
     return model;
   }
   return concerning(first, [&] {
-    Model model = open_file(files.folder / first);
+    Model model = open_file(files.folder / to_path(first));
     if (model.shards.size() < files.names.size()) {
       bad_file("this is named as one of " + std::to_string(files.names.size()) +
                " parts, but its header does not say so; name one file");
@@ -184,8 +186,9 @@ Model open_folder(const ModelFiles& files) {
 }  // namespace
 
 Model open_model(const std::string& path) {
+  const fs::path given = to_path(path);
   std::error_code ignored;
-  return fs::is_directory(path, ignored) ? open_folder(find_model(path)) : open_file(path);
+  return fs::is_directory(given, ignored) ? open_folder(find_model(given)) : open_file(given);
 }
 
 }  // namespace samebit::io

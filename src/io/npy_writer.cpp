@@ -5,6 +5,7 @@
 #include "io/tensor.hpp"
 #include "platform/mapping.hpp"
 #include "platform/output_file.hpp"
+#include "platform/paths.hpp"
 #include "samebit/io.hpp"
 
 namespace samebit::io {
@@ -66,7 +67,7 @@ platform::Destination safe_destination(const std::string& path) {
   const bool stream = destination.way == Way::append || destination.way == Way::descriptor;
   Contents old = {FileKind::unknown, ""};
   try {
-    old = recognize(platform::Mapping(path).bytes());
+    old = recognize(platform::Mapping(platform::to_path(destination.path)).bytes());
   } catch (const Error& error) {
     if (!stream) bad_file(std::string("cannot tell what would be replaced: ") + error.what());
   }

@@ -4,6 +4,7 @@
 
 #include "io/json_reader.hpp"
 #include "io/tensor.hpp"
+#include "platform/paths.hpp"
 
 namespace samebit::io {
 namespace {
@@ -13,12 +14,12 @@ constexpr std::size_t max_index_bytes = 100'000'000;
 /// An index comes with a download, so it may not lead to the user's other files.
 std::string shard_path(const std::string& text) {
   const std::filesystem::path path =
-      std::filesystem::path(short_text(text, "a shard's name")).lexically_normal();
+      platform::to_path(short_text(text, "a shard's name")).lexically_normal();
   if (text.find('\0') != std::string::npos) bad_file("the index has a null in a shard's name");
-  if (path.empty() || path.is_absolute() || *path.begin() == "..") {
+  if (path.empty() || path.has_root_path() || *path.begin() == "..") {
     bad_file("the index names the shard '" + text + "', which is not a file in its folder");
   }
-  return path;
+  return platform::to_text(path);
 }
 
 /// Reads `{"weight_map": {TENSOR: SHARD, ...}}`, and passes over all else.

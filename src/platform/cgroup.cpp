@@ -1,8 +1,7 @@
 #include "platform/cgroup.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
+#include <filesystem>
 #include <fstream>
 
 namespace samebit::platform {
@@ -49,7 +48,8 @@ std::int64_t memory_in(const std::string& folder, bool version2) {
 /// whole path. Then only the end of that path is found under the mount.
 std::string visible_group(const std::string& mount, const std::string& group) {
   for (std::size_t start = 0; start != std::string::npos; start = group.find('/', start + 1)) {
-    if (access((mount + group.substr(start)).c_str(), F_OK) == 0) return group.substr(start);
+    std::error_code ignored;
+    if (std::filesystem::exists(mount + group.substr(start), ignored)) return group.substr(start);
   }
   return group;
 }

@@ -6,6 +6,10 @@
 #include "platform/cgroup.hpp"
 #include "platform/topology.hpp"
 
+#ifdef _WIN32
+#include "platform/windows/api.hpp"
+#endif
+
 namespace samebit::platform {
 namespace {
 
@@ -37,11 +41,25 @@ int Affinity::count() const { return all_cpus(); }
 std::vector<int> Affinity::list() const { return {}; }
 #endif
 
+#ifdef _WIN32
+// As useful_threads has it, a core's second thread counts only to reach four.
+int default_threads() {
+  DWORD size = 0;
+  GetLogicalProcessorInformation(nullptr, &size);
+  using Entry = SYSTEM_LOGICAL_PROCESSOR_INFORMATION;
+  std::vector<Entry> entries(size / sizeof(Entry));
+  if (!GetLogicalProcessorInformation(entries.data(), &size)) return all_cpus();
+  int cores = 0;
+  for (const Entry& entry : entries) cores += entry.Relationship == RelationProcessorCore;
+  return std::min(all_cpus(), std::max(cores, 4));
+}
+#else
 int default_threads() {
   const std::vector<int> cpus = Affinity().list();
   const int threads = cpus.empty() ? all_cpus() : useful_threads(cpus);
   const int quota = cgroup_cpus();
   return quota > 0 ? std::min(quota, threads) : threads;
 }
+#endif
 
 }  // namespace samebit::platform

@@ -1,6 +1,8 @@
 #pragma once
 
+#ifdef __linux__
 #include <sched.h>
+#endif
 
 #include <array>
 #include <vector>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cfenv>
 #include <cstdint>
 
 namespace samebit::platform {
@@ -7,6 +8,7 @@ namespace samebit::platform {
 /// While it lives, this thread rounds to nearest even, keeps subnormals and traps nothing.
 /// The arithmetic must be in a function that is called, not inlined: compilers do not know that it
 /// depends on the mode.
+#if defined(__x86_64__) || defined(__aarch64__)
 class StandardFloatMode {
  public:
   StandardFloatMode() : found_(get()) {
@@ -29,7 +31,7 @@ class StandardFloatMode {
     return word;
   }
   static void set(Word word) { asm volatile("ldmxcsr %0" : : "m"(word) : "memory"); }
-#elif defined(__aarch64__)
+#else
   using Word = std::uint64_t;
   static constexpr Word kStandard = 0;
   static constexpr Word kStatusFlags = 0;
@@ -39,13 +41,27 @@ class StandardFloatMode {
     return word;
   }
   static void set(Word word) { asm volatile("msr fpcr, %0" : : "r"(word) : "memory"); }
-#else
-#error "samebit runs on x86-64 and AArch64"
 #endif
 
   [[nodiscard]] bool differs() const { return (found_ & ~kStatusFlags) != kStandard; }
 
   Word found_;
 };
+#else
+// The C library's way takes longer, which beside the portable lane does not matter.
+class StandardFloatMode {
+ public:
+  StandardFloatMode() {
+    std::fegetenv(&found_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  ~StandardFloatMode() { std::fesetenv(&found_); }
+  StandardFloatMode(const StandardFloatMode&) = delete;
+  StandardFloatMode& operator=(const StandardFloatMode&) = delete;
+
+ private:
+  std::fenv_t found_;
+};
+#endif
 
 }  // namespace samebit::platform

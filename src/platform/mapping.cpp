@@ -9,7 +9,7 @@
 
 namespace samebit::platform {
 
-Mapping::Mapping(const std::string& path) {
+Mapping::Mapping(const std::filesystem::path& path) {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
   const struct Descriptor {
     int number;

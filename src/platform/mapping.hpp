@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <span>
-#include <string>
 
 namespace samebit::platform {
 
@@ -10,7 +10,7 @@ namespace samebit::platform {
 class Mapping {
  public:
   /// Throws unless `path` is a regular file that is not empty.
-  explicit Mapping(const std::string& path);
+  explicit Mapping(const std::filesystem::path& path);
   Mapping(const Mapping&) = delete;
   Mapping& operator=(const Mapping&) = delete;
   ~Mapping();

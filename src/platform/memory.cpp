@@ -1,11 +1,10 @@
 #include "platform/memory.hpp"
 
-#include <sys/mman.h>
-
 #include <vector>
 
 #ifdef __linux__
 #include <linux/mempolicy.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 #endif

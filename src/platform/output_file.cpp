@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <random>
 #include <string_view>
 #include <utility>
 
@@ -17,8 +16,7 @@ OutputFile::OutputFile(const Destination& destination) : target_(destination.pat
   using Way = Destination::Way;
   constexpr int writing = O_WRONLY | O_CLOEXEC;
   if (destination.way == Way::replace) {
-    const std::string name = ".samebit-" + std::to_string(std::random_device()()) + ".part";
-    temporary_ = std::filesystem::path(target_).replace_filename(name);
+    temporary_ = temporary_beside(target_);
     descriptor_ = open(temporary_.c_str(), writing | O_CREAT | O_EXCL, 0666);
     struct stat old {};
     if (descriptor_ >= 0 && stat(target_.c_str(), &old) == 0) {
@@ -37,12 +35,6 @@ OutputFile::OutputFile(const Destination& destination) : target_(destination.pat
 OutputFile::~OutputFile() {
   if (descriptor_ >= 0) close(descriptor_);
   if (!temporary_.empty()) unlink(temporary_.c_str());
-}
-
-void OutputFile::write(const void* data, std::size_t size) {
-  constexpr std::size_t buffer_size = 1 << 16;
-  buffer_.append(static_cast<const char*>(data), size);
-  if (buffer_.size() >= buffer_size) flush();
 }
 
 void OutputFile::flush() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <string>
 
 #include "platform/destination.hpp"
@@ -16,14 +17,18 @@ class OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
-  void write(const void* data, std::size_t size);
+  void write(const void* data, std::size_t size) {
+    constexpr std::size_t buffer_size = 1 << 16;
+    buffer_.append(static_cast<const char*>(data), size);
+    if (buffer_.size() >= buffer_size) flush();
+  }
   void commit();
 
  private:
   void flush();
 
-  std::string target_;
-  std::string temporary_;
+  std::filesystem::path target_;
+  std::filesystem::path temporary_;
   std::string buffer_;
   int descriptor_ = -1;
 };

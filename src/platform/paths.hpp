@@ -3,6 +3,7 @@
 
 #include <cerrno>
 #include <filesystem>
+#include <random>
 #include <string>
 #include <system_error>
 #include <vector>
@@ -15,6 +16,20 @@ namespace samebit::platform {
 [[noreturn]] inline void system_failure(const std::string& action) {
   const int code = errno;
   throw Error(ErrorCode::io, action + ": " + std::generic_category().message(code));
+}
+
+/// Paths are UTF-8 in a string. On Windows, a path's own conversions depend on the C++ library.
+inline std::filesystem::path to_path(std::string_view text) {
+  return std::u8string(text.begin(), text.end());
+}
+inline std::string to_text(const std::filesystem::path& path) {
+  const std::u8string text = path.u8string();
+  return {text.begin(), text.end()};
+}
+
+/// A name for a file that will take the place of `target`.
+inline std::filesystem::path temporary_beside(std::filesystem::path target) {
+  return target.replace_filename(".samebit-" + std::to_string(std::random_device()()) + ".part");
 }
 
 /// `path`, and then the target of each symbolic link in turn. The last need not exist.

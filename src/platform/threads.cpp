@@ -4,16 +4,30 @@
 #include <csignal>
 
 namespace samebit::platform {
+namespace {
+
+#ifdef _WIN32
+struct BlockedSignals {};  // A signal gets a thread of its own there.
+#else
+/// A thread that is started while this lives inherits its mask.
+struct BlockedSignals {
+  BlockedSignals() {
+    sigset_t blocked;
+    sigfillset(&blocked);
+    for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&blocked, fault);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+  }
+  ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
+
+  sigset_t before;
+};
+#endif
+
+}  // namespace
 
 std::unique_ptr<Thread> Thread::start(std::function<void()> body) {
   std::unique_ptr<Thread> thread(new Thread(std::move(body)));
-  // The new thread inherits this mask.
-  sigset_t blocked;
-  sigset_t before;
-  sigfillset(&blocked);
-  for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&blocked, fault);
-  pthread_sigmask(SIG_BLOCK, &blocked, &before);
-
+  [[maybe_unused]] const BlockedSignals blocked;
   const auto enter = [](void* self) -> void* {
     static_cast<Thread*>(self)->body_();
     return nullptr;
@@ -26,7 +40,6 @@ std::unique_ptr<Thread> Thread::start(std::function<void()> body) {
   int error = pthread_create(&thread->handle_, &small, enter, thread.get());
   if (error == EINVAL) error = pthread_create(&thread->handle_, nullptr, enter, thread.get());
   pthread_attr_destroy(&small);
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
   thread->started_ = error == 0;
   return thread->started_ ? std::move(thread) : nullptr;
 }
@@ -37,9 +50,11 @@ Thread::~Thread() {
 
 unsigned fork_count() {
   static std::atomic<unsigned> forks = 0;
+#ifndef _WIN32
   static std::atomic<bool> counting = false;
   if (!counting.load(std::memory_order_relaxed) && !counting.exchange(true))
     pthread_atfork(nullptr, nullptr, [] { ++forks; });
+#endif
   return forks;
 }
 

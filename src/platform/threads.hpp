@@ -35,7 +35,7 @@ unsigned fork_count();
 inline void pause() {
 #if defined(__x86_64__)
   __builtin_ia32_pause();
-#else
+#elif defined(__aarch64__)
   asm volatile("yield");
 #endif
 }

@@ -7,10 +7,11 @@ add_compile_options(-O0)
 add_library(c_tensor_tests OBJECT tensors_test.cpp)
 target_include_directories(c_tensor_tests PRIVATE .. ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(c_tensor_tests PRIVATE GTest::gtest)
-samebit_add_tests(c_tests SOURCES boundary_test.cpp products_test.cpp weights_test.cpp
+samebit_add_tests(c_tests SOURCES boundary_test.cpp layers_test.cpp products_test.cpp weights_test.cpp
                   LIBRARIES samebit::samebit c_abi c_tensor_tests)
 if(TARGET samebit_io)
   target_sources(c_tests PRIVATE files_test.cpp)
+  target_include_directories(c_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(c_tests PRIVATE samebit::io)
 endif()
 

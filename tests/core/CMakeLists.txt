@@ -47,5 +47,7 @@ samebit_add_tests(
   thread_tests
   LABEL threads
   SOURCES threads/executor_test.cpp threads/pool_test.cpp threads/slow_workers_test.cpp
-          threads/topology_test.cpp
   LIBRARIES test_support)
+if(NOT WIN32) # These are Linux's files.
+  target_sources(thread_tests PRIVATE threads/topology_test.cpp)
+endif()

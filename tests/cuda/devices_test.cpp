@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "cuda/fixture.hpp"
+#include "samebit/samebit.h"
 
 namespace samebit::test::cuda {
 namespace {
@@ -24,6 +25,17 @@ void expect_no_cuda(const std::string& reason) {
   EXPECT_REFUSED(Runtime::open("cuda"), reason, ErrorCode::unavailable);
   EXPECT_EQ(Runtime::open("auto").device(), "cpu");
   EXPECT_CUDA(cudaPeekAtLastError());
+}
+
+TEST_F(Devices, ListingLanesFromCTestsTheGpuOnce) {
+  std::size_t count = 0;
+  ASSERT_EQ(samebit_lane_count(&count), SAMEBIT_OK);
+  const std::int64_t launched = counts().kernels;
+  EXPECT_GT(launched, 0);
+  samebit_lane_info info;
+  samebit_lane_info_init(&info, sizeof info);
+  for (std::size_t i = 0; i < count; ++i) ASSERT_EQ(samebit_lane_at(i, &info), SAMEBIT_OK);
+  EXPECT_EQ(counts().kernels, launched);
 }
 
 TEST_F(Devices, AreListedWithoutBeingStarted) {

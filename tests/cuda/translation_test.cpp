@@ -53,6 +53,7 @@ TEST_F(Translation, FactorsOfOneTypeWithF32Sums) {
 TEST_F(Translation, F32IsTf32AndOnlyInFastMath) {
   const Runtime runtime({.device = "cuda", .math = Math::fast});
   EXPECT_EQ(runtime.lane(), "cublaslt");
+  forget_products_since({});
   const Array a = row_of({1 + 0x1p-10F + 0x1p-20F});
   const Array d(1, 1);
   runtime.matmul(a, row_of({1}), d);

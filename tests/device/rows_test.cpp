@@ -46,14 +46,14 @@ TEST_P(AlongRows, SoftmaxOfHiddenAndBadScores) {
 TEST_P(AlongRows, RopeWithEveryOption) {
   const std::array<Index, 3> positions = {0, 4097, Index{1} << 40};
   const Array factors = filled_array(1, 40, 1.5F, DType::f16);
-  for (int turn = 0; turn < 8; ++turn) {
+  for (int turn = 0; turn < 12; ++turn) {
     Random random(turn);
     const Array x = any_input(random, 3, 90);
     const Array y = any_output(random, 3, 90);
     ASSERT_TRUE(agrees([&](Side& on) {
       RopeOptions options = {static_cast<Pairing>(turn % 2), 80, 5000, 0.25F, 1.25F};
       if (turn % 4 > 0) options.factors = on(factors);
-      if (turn % 4 > 1) options.yarn = Yarn{.original_context = 4096, .truncate = turn < 4};
+      if (turn % 4 > 1) options.yarn = Yarn{.original_context = 4096, .truncate = turn < 6};
       on->rope(on(x), {positions.data(), 1, 3}, on(y), options);
       on->rope(on(x), {positions.data() + 1, 1, 1}, on(x), options);
     })) << "; turn "
@@ -89,7 +89,7 @@ TEST_P(AlongRows, EveryFunction) {
 TEST_P(AlongRows, QuantizingWritesTheSameBytes) {
   const std::array<Index, 4> rows = {4, 0, 2, 1};
   for (const Format format : {Format::q8_0, Format::q4_0}) {
-    for (const Index cols : {1, 31, 32, 45, 64, 255, 257, 1100}) {
+    for (const Index cols : {1, 31, 32, 45, 64, 96, 255, 256, 257, 1100}) {
       Random random(cols);
       const Array x = random_array(4, cols, 1, DType::f32, any_layout(random));
       for (Index j = 0; j < std::min<Index>(cols, kBlock); ++j) set(x, 0, j, j == 0 ? -0.0F : 0);

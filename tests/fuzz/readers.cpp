@@ -61,7 +61,7 @@ void walk(const Value& value) try {
 namespace samebit::platform {
 
 // In place of mapping.cpp. AddressSanitizer sees the end of an allocation, but not of a mapping.
-Mapping::Mapping(const std::string& /*path*/)
+Mapping::Mapping(const std::filesystem::path& /*path*/)
     : address_(std::malloc(io::input.size())), size_(io::input.size()) {
   std::memcpy(address_, io::input.data(), size_);
 }

@@ -2,9 +2,12 @@
 
 #include <cstdlib>
 
+#include "core/support/system.hpp"
 #include "ggml-version.h"
 #include "ggml/harness.hpp"
 
+// On Windows, a program cannot stand in for a DLL's function.
+#ifndef _WIN32
 namespace {
 
 const char* pretended_version = GGML_VERSION;
@@ -15,6 +18,7 @@ const char* pretended_commit = GGML_COMMIT;
 // The plug-in finds these before ggml's own.
 const char* ggml_version() { return pretended_version; }
 const char* ggml_commit() { return pretended_commit; }
+#endif
 
 namespace samebit::test {
 namespace {
@@ -22,6 +26,7 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 
+#ifndef _WIN32
 /// What the plug-in says when it declines to load.
 std::string refusal() {
   static std::string log;
@@ -45,12 +50,13 @@ TEST(GgmlLoading, DeclinesAnotherCommitOfTheSameVersion) {
   EXPECT_THAT(refusal(), HasSubstr("has ggml " GGML_VERSION " (commit 0123abc)"));
   pretended_commit = GGML_COMMIT;
 }
+#endif
 
 TEST(GgmlLoading, DeclinesALaneThatDoesNotExist) {
   // The lane is read once, so this needs a process that has not loaded the plug-in.
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto load = [] {
-    setenv("SAMEBIT_LANE", "abacus", 1);
+    set_variable("SAMEBIT_LANE", "abacus");
     ggml_backend_load_all_from_path(GGML_FOLDER);
     std::exit(ggml_backend_load(PLUGIN) != nullptr);
   };

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <functional>
 
+#include "core/support/system.hpp"
 #include "ggml-backend-impl.h"
 #include "ggml/harness.hpp"
 
@@ -133,9 +134,9 @@ TEST_F(Ggml, NamesANodeOutsideThePromiseOnceOrRefusesIt) {
   EXPECT_THAT(log, HasSubstr("GROUP_NORM (first in 'groups') is outside the promise"));
   EXPECT_EQ(compute(), GGML_STATUS_SUCCESS);
   EXPECT_EQ(log, "");
-  setenv("SAMEBIT_STRICT", "1", 1);
+  set_variable("SAMEBIT_STRICT", "1");
   EXPECT_EQ(compute(), GGML_STATUS_FAILED);
-  unsetenv("SAMEBIT_STRICT");
+  set_variable("SAMEBIT_STRICT");
   EXPECT_THAT(log, AllOf(HasSubstr("'groups': GROUP_NORM"), HasSubstr("SAMEBIT_STRICT is set")));
 }
 

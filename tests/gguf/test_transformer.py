@@ -47,7 +47,7 @@ def models(tmp_path_factory):
 
 def start(*args, program="example_transformer", lane=INFO["lane"], threads=2):
     return subprocess.run(
-        [*EMULATOR, CLI.with_name(program), *map(str, args)],
+        [*EMULATOR, CLI.with_stem(program), *map(str, args)],
         env={**os.environ, "SAMEBIT_LANE": lane, "SAMEBIT_NUM_THREADS": str(threads)},
         capture_output=True,
         text=True,

@@ -39,3 +39,13 @@ def test_plain_cmake_needs_no_package_and_optimizes(tmp_path):
     assert all(part in commands for part in ["-O3", "libsamebit.a", "libsamebit_blas.so"])
     with pytest.raises(AssertionError, match="nlohmann_json"):
         run("cmake", tmp_path, "-DSAMEBIT_BUILD_IO=ON")
+
+
+@pytest.mark.parametrize(
+    ("target", "reason"), [("i686-linux-gnu", "64-bit"), ("powerpc64-linux-gnu", "little-endian")]
+)
+def test_a_cpu_that_it_cannot_serve_is_refused(tmp_path, target, reason):
+    options = [f"-DCMAKE_{language}_COMPILER_TARGET={target}" for language in ("C", "CXX")]
+    options += ["-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY"]
+    with pytest.raises(AssertionError, match=f"samebit needs a {reason} CPU"):
+        run("cmake", "-GNinja", "-S", ROOT, "-B", tmp_path, *options, CC="clang", CXX="clang++")

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "core/support/system.hpp"
 #include "samebit/io.hpp"
 
 namespace samebit::io::test {
@@ -83,12 +84,11 @@ inline auto Refuses(ErrorCode code, const std::string& text) {
 /// Gives each test a directory of its own.
 class FileTest : public testing::Test {
  protected:
-  FileTest() : directory_(testing::TempDir() + "samebit-XXXXXX") {
-    EXPECT_NE(mkdtemp(directory_.data()), nullptr);
-  }
   ~FileTest() override { std::filesystem::remove_all(directory_); }
 
-  [[nodiscard]] std::string path(const std::string& name) const { return directory_ + "/" + name; }
+  [[nodiscard]] std::string path(const std::string& name) const {
+    return platform::to_text(directory_) + "/" + name;
+  }
 
   /// Each file has a new name, since earlier ones may still be mapped.
   File open(const std::string& contents) {
@@ -102,7 +102,7 @@ class FileTest : public testing::Test {
   }
 
  private:
-  std::string directory_;
+  std::filesystem::path directory_ = samebit::test::fresh_folder();
   int files_ = 0;
 };
 

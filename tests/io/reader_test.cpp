@@ -140,8 +140,13 @@ TEST_F(Reader, RefusesWhatIsNoTensorFile) {
   expect_damaged("1,2,3\n4,5,6\n", "not a .npy, safetensors or GGUF file");
   expect_damaged("PK\3\4 and so on", "zip archive");
   expect_damaged("version https://git-lfs.github.com/spec/v1\n", "Git LFS");
-  ASSERT_EQ(mkfifo(path("pipe").c_str(), 0600), 0);
-  EXPECT_THAT([&] { return File(path("pipe")); }, Refuses(ErrorCode::io, "pipe or device"));
+#ifdef _WIN32
+  const std::string device = "NUL";
+#else
+  const std::string device = path("pipe");
+  ASSERT_EQ(mkfifo(device.c_str(), 0600), 0);
+#endif
+  EXPECT_THAT([&] { return File(device); }, Refuses(ErrorCode::io, "pipe or device"));
   EXPECT_THAT([&] { return File(path("")); }, Refuses(ErrorCode::io, "directory"));
   EXPECT_THAT([&] { return File(path("absent")); },
               Refuses(ErrorCode::io, path("absent") + ": cannot open: No such file"));

@@ -1,6 +1,8 @@
+#ifndef _WIN32
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
+#endif
 
 #include <array>
 #include <csignal>
@@ -18,7 +20,8 @@ namespace fs = std::filesystem;
 class Writer : public FileTest {
  protected:
   [[nodiscard]] auto file_count() const {
-    return std::distance(fs::directory_iterator(path("")), fs::directory_iterator());
+    return std::distance(fs::directory_iterator(platform::to_path(path(""))),
+                         fs::directory_iterator());
   }
 
   const std::vector<float> six = {0, 1, 2, 3, 4, 5};
@@ -31,7 +34,7 @@ TEST_F(Writer, WritesAnyStridesInCOrder) {
   const File file(out);
   EXPECT_THAT(file.tensors()[0].shape, ElementsAre(3, 2));
   EXPECT_THAT(values(file.matrix().view), ElementsAre(2, 5, 1, 4, 0, 3));
-  EXPECT_EQ(fs::file_size(out), 128U + 24U);
+  EXPECT_EQ(fs::file_size(platform::to_path(out)), 128U + 24U);
 }
 
 TEST_F(Writer, RecordsAnotherShape) {
@@ -39,6 +42,19 @@ TEST_F(Writer, RecordsAnotherShape) {
   EXPECT_THAT(values(File(out).matrix("", 2).view), ElementsAre(4, 5));
 }
 
+#ifdef _WIN32
+TEST_F(Writer, KeepsAFileThatIsStillMappedAndReplacesItAfterwards) {
+  write_npy(out, matrix);
+  {
+    const Matrix old = File(out).matrix();
+    EXPECT_THAT([&] { write_npy(out, old.view.t()); }, Refuses(ErrorCode::io, "may be open"));
+    EXPECT_EQ(values(old.view), six);
+    EXPECT_EQ(file_count(), 1);
+  }
+  write_npy(out, matrix.t());
+  EXPECT_THAT(values(File(out).matrix().view), ElementsAre(0, 3, 1, 4, 2, 5));
+}
+#else
 TEST_F(Writer, ReplacesAFileThatIsStillMapped) {
   write_npy(out, matrix);
   const Matrix old = File(out).matrix();
@@ -74,13 +90,14 @@ TEST_F(Writer, NeverReplacesALink) {
   close(nameless);
   for (const char* link : {"ahead", "loop", "stdout"}) EXPECT_TRUE(fs::is_symlink(path(link)));
 }
+#endif
 
 TEST_F(Writer, NeverReplacesAModel) {
   for (const std::string& model : {gguf({}, {}, ""), counted("{}")}) {
     std::ofstream(out, std::ios::binary) << model;
     EXPECT_THAT([&] { check_output(out); }, Refuses(ErrorCode::io, out + ": will not write over"));
     EXPECT_THAT([&] { write_npy(out, matrix); }, Refuses(ErrorCode::io, "will not write over"));
-    EXPECT_EQ(fs::file_size(out), model.size());
+    EXPECT_EQ(fs::file_size(platform::to_path(out)), model.size());
     EXPECT_EQ(file_count(), 1);
   }
 }
@@ -106,6 +123,7 @@ TEST_F(Writer, WritesNothingWhenItRefuses) {
   EXPECT_EQ(file_count(), 0);
 }
 
+#ifndef _WIN32
 TEST_F(Writer, KeepsTheOldFileWhenSpaceRunsOut) {
   write_npy(out, matrix);
   rlimit usual{};
@@ -126,6 +144,7 @@ TEST_F(Writer, KeepsTheOldFileWhenSpaceRunsOut) {
   }
   std::signal(SIGXFSZ, handler);
 }
+#endif
 
 }  // namespace
 }  // namespace samebit::io::test

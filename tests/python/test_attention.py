@@ -1,5 +1,6 @@
 """attention, and the quantized caches that it reads."""
 
+import sys
 import zlib
 
 import gguf
@@ -10,6 +11,7 @@ from arrays import assert_close, assert_same, pinned, random, swapped, unaligned
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes
+from processes import run_python
 from test_arrays import Foreign, Standard
 from test_matmul import examples, laid_out
 
@@ -202,3 +204,27 @@ def test_out_may_not_be_q():
     q, kv = random(3, 8), random(5, 8)
     with pytest.raises(ValueError, match="out overlaps q"):
         samebit.attention(q, kv, kv, out=q)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on address space")
+def test_a_context_of_over_a_million_keys_under_a_cap_on_memory():
+    """With ever more room, it first says that there is too little, and then has the same bits."""
+    code = """
+        import resource, numpy as np, samebit
+        random = np.random.default_rng(0)
+        q = random.standard_normal((4, 24, 32), np.float32)
+        cache = random.standard_normal((1, 1_310_720, 32), np.float32)
+        alone, runtime = samebit.Runtime(threads=1), samebit.Runtime(threads=2)
+        expected = samebit.attention(q, cache, cache, causal=True, runtime=alone)
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        for megabytes in (2, 16, 64, 256):
+            resource.setrlimit(resource.RLIMIT_AS, (used + (megabytes << 20), -1))
+            try:
+                found = samebit.attention(q, cache, cache, causal=True, runtime=runtime)
+                print("same" if found.tobytes() == expected.tobytes() else "different")
+            except MemoryError as error:
+                print("refused" if "out of memory" in str(error) else error)
+    """
+    outcomes = run_python(code).splitlines()
+    assert (outcomes[0], outcomes[-1]) == ("refused", "same")
+    assert set(outcomes) == {"refused", "same"}

@@ -236,7 +236,7 @@ nb::object deliver(const Array& result, const Array& like) {
 }
 
 float to_float(const char* argument, nb::handle number) {
-  if (PyFloat_CheckExact(number.ptr()) && PyFloat_AS_DOUBLE(number.ptr()) == 1) return 1;
+  if (PyFloat_CheckExact(number.ptr()) && PyFloat_AsDouble(number.ptr()) == 1) return 1;
   std::fenv_t callers;
   std::fegetenv(&callers);
   std::fesetenv(FE_DFL_ENV);

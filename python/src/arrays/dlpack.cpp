@@ -67,7 +67,7 @@ void describe(Array& array, Use use, const DLTensor& tensor) {
 nb::object source_of(const Array& array, Use use) {
   using namespace nb::literals;
   const nb::object locate = nb::getattr(array.owner, "__dlpack_device__", nb::none());
-  const bool cuda = !locate.is_none() && is_cuda(static_cast<int>(nb::int_(locate()[0])));
+  const bool cuda = !locate.is_none() && is_cuda(nb::cast<int>(locate()[0]));
   // PyTorch's tensors are ordered by their own stream, and are never copied.
   if ((!cuda && use != Use::output) || array.kind == Kind::torch) return array.owner;
   const nb::object lend = array.owner.attr("__dlpack__");

@@ -23,7 +23,9 @@ std::optional<Item> item_of(const PyArray_Descr* dtype) {
   if (dtype->type_num == NPY_UINT8) return Item::byte;
   if (dtype->type_num == NPY_BOOL) return Item::boolean;
   if (dtype->type_num == NPY_LONG || dtype->type_num == NPY_LONGLONG) return Item::index;
-  if (dtype->typeobj && std::string_view(dtype->typeobj->tp_name).ends_with("bfloat16")) {
+  if (dtype->typeobj &&
+      std::string_view(nb::type_name(reinterpret_cast<PyObject*>(dtype->typeobj)).c_str())
+          .ends_with("bfloat16")) {
     return Item::bf16;
   }
   return std::nullopt;
@@ -83,7 +85,8 @@ bool read_numpy(Array& array, Use use) {
 }
 
 bool read_buffer(Array& array, Use use) {
-  if (!PyObject_CheckBuffer(array.owner.ptr())) return false;
+  constexpr int kGetBuffer = 1;  // Py_bf_getbuffer, which the limited API of 3.10 does not name.
+  if (!PyType_GetSlot(Py_TYPE(array.owner.ptr()), kGetBuffer)) return false;
   // NumPy's scalars are buffers too, though a bfloat16 one cannot describe itself as such.
   const bool scalar = use != Use::output && PyArray_IsScalar(array.owner.ptr(), Generic);
   const nb::object view =

@@ -102,13 +102,20 @@ int samebit_can_pack_floats(samebit_format format) {
   return or_nothing([&] { return can_pack_floats(static_cast<Format>(format)); });
 }
 
+/// Listing lanes opens and tests each GPU, so a thread keeps the list that it last counted.
+static const std::vector<LaneInfo>& listed_lanes(bool afresh) {
+  thread_local std::vector<LaneInfo> listed;
+  if (afresh || listed.empty()) listed = lanes();
+  return listed;
+}
+
 samebit_status samebit_lane_count(size_t* count) {
-  return guard(count, "count", [] { return lanes().size(); });
+  return guard(count, "count", [] { return listed_lanes(true).size(); });
 }
 
 samebit_status samebit_lane_at(size_t index, samebit_lane_info* info) {
   return guard(kLaneInfo, info, "info", [&](samebit_lane_info& to) {
-    const LaneInfo lane = element<LaneInfo>(lanes(), index, "lanes");
+    const LaneInfo lane = element<LaneInfo>(listed_lanes(false), index, "lanes");
     copy_text(lane.name, to.name);
     copy_text(lane.device, to.device);
     copy_text(lane.reason, to.reason);

@@ -112,7 +112,7 @@ WorkerSizes worker_sizes(const Problem& problem) {
   const Index longer = std::max(problem.m, problem.n);
   const Index most = kStagedRows * kColumnBlock;
   return {std::min(2 * cols(problem.m, most) * cols(problem.n, most), most) * 4,
-          cols(longer, kColumnBlock) * std::min<Index>(problem.k, kChunk) * 4,
+          cols(longer, kColumnBlock) * staged_floats(depth_at(0, problem.k)) / kPanel * 4,
           std::min(longer, kRowBlock) * kInputBytes};
 }
 

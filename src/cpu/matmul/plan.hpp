@@ -74,6 +74,9 @@ inline constexpr Index kFewestChunks = 8;
 /// With more outputs, tiles have enough sums to hide the latency of each.
 inline constexpr Index kMostChunkedOutputs = 48;
 
+/// From one staged panel to the next. Pairs take a line more than half of it.
+constexpr Index staged_floats(int depth) { return Index{depth < 2 ? 2 : depth} * kPanel; }
+
 /// The widest tile.
 inline constexpr Index kWidest = kNarrowest << (kWidths - 1);
 

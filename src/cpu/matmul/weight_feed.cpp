@@ -6,9 +6,6 @@ namespace {
 /// The second half of the buffer is for expanded pieces.
 constexpr Index kExpandedAt = kWidest / kPanel * kPieceBytes;
 
-/// From one staged panel to the next. Pairs take a line more than half of it.
-Index staged_floats(int depth) { return Index{std::max(depth, 2)} * kPanel; }
-
 }  // namespace
 
 WeightFeed::WeightFeed(const Task& task, const BatchIndex& item, Reading reading)

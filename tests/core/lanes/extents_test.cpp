@@ -1,7 +1,6 @@
 // Operands at the limits: beside unmapped pages, too large for scratch, and far apart.
-#include <sys/mman.h>
-
 #include "core/support/lanes.hpp"
+#include "platform/pages.hpp"
 
 namespace samebit::test {
 namespace {
@@ -103,12 +102,11 @@ TEST_P(Extents, StridesBeyond32Bits) {
   constexpr Index kSize = 17;
   constexpr Index kStride = Index{1} << 31;
   constexpr std::size_t kBytes = kSize * kStride * sizeof(float);
-  void* pages =
-      mmap(nullptr, kBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (pages == MAP_FAILED) GTEST_SKIP() << "this process may not reserve " << kBytes << " bytes";
-  const View all(static_cast<float*>(pages), kSize, 3 * kSize, kStride);
+  const std::shared_ptr<void> pages = platform::reserve_pages(kBytes);
+  if (!pages) GTEST_SKIP() << "this process may not reserve " << kBytes << " bytes";
+  const View all(static_cast<float*>(pages.get()), kSize, 3 * kSize, kStride);
   for (Index i = 0; i < kSize; ++i) {
-    ASSERT_EQ(mprotect(slice(all, {i, 1, 0, 1}).data, 4 * all.cols, PROT_READ | PROT_WRITE), 0);
+    ASSERT_TRUE(platform::open_pages(slice(all, {i, 1, 0, 1}).data, 4 * all.cols));
   }
   runtime().cast(random_array(kSize, all.cols, 1), all);
   for (int choice = 0; choice < 16; ++choice) {
@@ -122,7 +120,6 @@ TEST_P(Extents, StridesBeyond32Bits) {
     runtime().matmul(a, operand(1), d);
     EXPECT_TRUE(same_bits(d, portable_matmul(copy_of(a), copy_of(operand(1)))));
   }
-  munmap(pages, kBytes);
 }
 
 }  // namespace

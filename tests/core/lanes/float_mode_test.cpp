@@ -1,4 +1,6 @@
 // The calling thread's float mode changes no result, and is left as it was found.
+#include <cfenv>
+
 #include "core/support/lanes.hpp"
 
 namespace samebit::test {
@@ -11,7 +13,7 @@ SAMEBIT_LANE_SUITE(FloatMode);
 constexpr std::array<std::uint64_t, 5> kModes = {0x3F80, 0x5F80, 0x7F80, 0x9FC0, 0x1000};
 std::uint64_t mode() { return __builtin_ia32_stmxcsr() & ~0x3FU; }
 void set_mode(std::uint64_t word) { __builtin_ia32_ldmxcsr(word); }
-#else
+#elif defined(__aarch64__)
 // Round up, down and towards zero; flush subnormals; and use Arm's other f16 and its default NaN.
 constexpr std::array<std::uint64_t, 5> kModes = {1 << 22, 2 << 22, 3 << 22, 1 << 24, 3 << 25};
 std::uint64_t mode() {
@@ -20,6 +22,10 @@ std::uint64_t mode() {
   return word;
 }
 void set_mode(std::uint64_t word) { asm volatile("msr fpcr, %0" : : "r"(word) : "memory"); }
+#else
+constexpr std::array<std::uint64_t, 3> kModes = {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
+std::uint64_t mode() { return std::fegetround(); }
+void set_mode(std::uint64_t word) { std::fesetround(static_cast<int>(word)); }
 #endif
 
 /// Rows that round, that are subnormal, and that overflow.

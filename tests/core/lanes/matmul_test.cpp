@@ -149,6 +149,23 @@ TEST_P(Matmul, NarrowWeightsHaveACopyThatRunsAcrossChunks) {
   }
 }
 
+TEST_P(Matmul, ShallowChunksOfStagedFactors) {
+  for (const Index k : {1, 2, 3, 33, kChunk + 1}) {
+    for (const Index n : {39, 64, 130}) {
+      for (const Index m : {1, 10}) {
+        const Array a = random_array(2 * m, k, 1, DType::bf16);
+        const Array b = random_array(k, 2 * n, 2, DType::bf16);
+        // Neither axis is contiguous, and in a batch each task prepares its own rows.
+        const ConstView gapped(b.data, DType::bf16, k, n, b.row_stride, 2);
+        const Array d(2 * m, n);
+        runtime().matmul(corner(a, m, k).batched({2, m * a.row_stride}), gapped,
+                         corner(d, m, n).batched({2, m * d.row_stride}));
+        ASSERT_TRUE(same_bits(d, portable_matmul(a, gapped))) << "; k " << k << ", n " << n;
+      }
+    }
+  }
+}
+
 TEST_P(Matmul, TheOutputMayBeItsOwnCAndGate) {
   const Array a = random_array(23, 300, 1);
   const Array b = random_array(300, 37, 2);

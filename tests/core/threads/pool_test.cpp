@@ -1,8 +1,10 @@
 // The library's own threads, as guests in someone else's process.
 #include "cpu/threads/pool.hpp"
 
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <atomic>
 #include <chrono>
@@ -52,16 +54,6 @@ void on_threads(int count, const std::function<void(int)>& body) {
   for (std::thread& thread : threads) thread.join();
 }
 
-bool passes_in_a_child(const std::function<bool()>& check) {
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(60);
-    _exit(check() ? 0 : 1);
-  }
-  int status = -1;
-  return child > 0 && waitpid(child, &status, 0) == child && status == 0;
-}
-
 TEST(Pool, RunsEachTaskOnceWhetherItsThreadsAreAwakeOrAsleep) {
   cpu::Pool pool(4);
   std::array<int, 4> by_worker = {};
@@ -79,48 +71,9 @@ TEST(Pool, RunsEachTaskOnceWhetherItsThreadsAreAwakeOrAsleep) {
   EXPECT_EQ(by_worker[0] + by_worker[1] + by_worker[2] + by_worker[3], total);
 }
 
-TEST(Pool, TheCallerWorksTooAndAloneTakesTheHostsSignals) {
+TEST(Pool, AllItsThreadsWorkAtOnce) {
   cpu::Pool pool(3);
-  const auto caller = std::this_thread::get_id();
-  for (const auto pause : {0ms, 20ms}) {
-    std::this_thread::sleep_for(pause);
-    EXPECT_TRUE(on_every_thread(pool, [&](int worker) {
-      sigset_t blocked;
-      pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
-      const bool calls = std::this_thread::get_id() == caller;
-      return calls == (worker == 0) && calls == !sigismember(&blocked, SIGUSR1);
-    }));
-  }
-}
-
-TEST(Pool, StartsOnFirstNeedAndStopsWithItsRuntime) {
-  const std::filesystem::path tasks = "/proc/self/task";
-  if (!exists(tasks)) GTEST_SKIP() << "only Linux lists a process's threads in /proc";
-  const auto threads = [&] {
-    return std::distance(std::filesystem::directory_iterator(tasks), {});
-  };
-  const Layer layer;
-  const int helpers = std::min(9, platform::Affinity().count()) - 1;
-  std::optional<Runtime> rt(RuntimeOptions{.threads = 9});
-  rt->matmul(row_of({1}), row_of({1}), Array(1, 1));
-  const auto before = threads();
-  EXPECT_TRUE(layer.works_on(*rt));
-  EXPECT_EQ(rt->threads(), 9);
-  // It starts no more than there are CPUs. A sanitizer may start one of its own.
-  const auto during = threads();
-  EXPECT_GE(during, before + helpers);
-  EXPECT_LE(during, before + helpers + 1);
-  rt.reset();
-  for (int i = 0; i < 1000 && threads() > during - helpers; ++i) std::this_thread::sleep_for(10ms);
-  EXPECT_LE(threads(), during - helpers);
-}
-
-TEST(Pool, UsesAlmostNoCpuTimeWhileIdle) {
-  const Runtime rt({.threads = 4});
-  EXPECT_TRUE(Layer().works_on(rt));
-  const std::clock_t before = std::clock();
-  std::this_thread::sleep_for(1s);
-  EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 20);
+  EXPECT_TRUE(on_every_thread(pool, [](int worker) { return worker < 3; }));
 }
 
 TEST(Pool, ServesConcurrentCallers) {
@@ -164,6 +117,40 @@ TEST(Pool, HandlesMayBeFreedInAnyOrderOnAnyThread) {
   }
 }
 
+// Windows has no forks or masks of signals, and its clock() counts idle time too.
+#ifndef _WIN32
+bool passes_in_a_child(const std::function<bool()>& check) {
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    _exit(check() ? 0 : 1);
+  }
+  int status = -1;
+  return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+}
+
+TEST(Pool, TheCallerWorksTooAndAloneTakesTheHostsSignals) {
+  cpu::Pool pool(3);
+  const auto caller = std::this_thread::get_id();
+  for (const auto pause : {0ms, 20ms}) {
+    std::this_thread::sleep_for(pause);
+    EXPECT_TRUE(on_every_thread(pool, [&](int worker) {
+      sigset_t blocked;
+      pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+      const bool calls = std::this_thread::get_id() == caller;
+      return calls == (worker == 0) && calls == !sigismember(&blocked, SIGUSR1);
+    }));
+  }
+}
+
+TEST(Pool, UsesAlmostNoCpuTimeWhileIdle) {
+  const Runtime rt({.threads = 4});
+  EXPECT_TRUE(Layer().works_on(rt));
+  const std::clock_t before = std::clock();
+  std::this_thread::sleep_for(1s);
+  EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 20);
+}
+
 TEST(Pool, ParentAndChildBothGoOnAfterAFork) {
   const Layer layer;
   std::optional<Runtime> rt(RuntimeOptions{.threads = 3});
@@ -194,8 +181,30 @@ TEST(Pool, AChildGoesOnAfterAForkInTheMiddleOfAnotherThreadsCall) {
   done = true;
   busy.join();
 }
+#endif
 
 #ifdef __linux__
+TEST(Pool, StartsOnFirstNeedAndStopsWithItsRuntime) {
+  const std::filesystem::path tasks = "/proc/self/task";
+  const auto threads = [&] {
+    return std::distance(std::filesystem::directory_iterator(tasks), {});
+  };
+  const Layer layer;
+  const int helpers = std::min(9, platform::Affinity().count()) - 1;
+  std::optional<Runtime> rt(RuntimeOptions{.threads = 9});
+  rt->matmul(row_of({1}), row_of({1}), Array(1, 1));
+  const auto before = threads();
+  EXPECT_TRUE(layer.works_on(*rt));
+  EXPECT_EQ(rt->threads(), 9);
+  // It starts no more than there are CPUs. A sanitizer may start one of its own.
+  const auto during = threads();
+  EXPECT_GE(during, before + helpers);
+  EXPECT_LE(during, before + helpers + 1);
+  rt.reset();
+  for (int i = 0; i < 1000 && threads() > during - helpers; ++i) std::this_thread::sleep_for(10ms);
+  EXPECT_LE(threads(), during - helpers);
+}
+
 TEST(Pool, DoesNotInheritThePinningOfItsFirstCaller) {
   const int cpus = platform::Affinity().count();
   if (cpus < 2) GTEST_SKIP() << "this process has one CPU";

@@ -8,12 +8,13 @@
 #include <fstream>
 #include <numeric>
 
+#include "core/support/system.hpp"
+
 namespace samebit::platform {
 namespace {
 
 class Topology : public testing::Test {
  protected:
-  void SetUp() override { ASSERT_NE(mkdtemp(root.data()), nullptr); }
   void TearDown() override { std::filesystem::remove_all(root); }
 
   void write(const std::string& name, const std::string& line) const {
@@ -35,7 +36,7 @@ class Topology : public testing::Test {
     }
   }
 
-  std::string root = testing::TempDir() + "samebit-XXXXXX";
+  std::string root = test::fresh_folder();
   std::vector<int> cpus;
 };
 

@@ -1,0 +1,21 @@
+# samebit.dll has the C interface alone, which suits a program from any compiler.
+add_library(samebit_dll SHARED)
+set_target_properties(samebit_dll PROPERTIES OUTPUT_NAME samebit PREFIX "" EXPORT_NAME dll
+                                             LINKER_LANGUAGE CXX)
+add_library(samebit::dll ALIAS samebit_dll)
+target_include_directories(samebit_dll INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(samebit_dll PRIVATE $<TARGET_NAME_IF_EXISTS:samebit_io> samebit)
+
+file(GLOB headers ${PROJECT_SOURCE_DIR}/include/samebit/*.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
+if(NOT TARGET samebit_io)
+  list(FILTER headers EXCLUDE REGEX "/io\\.h$")
+endif()
+set(functions "")
+foreach(header IN LISTS headers)
+  file(READ ${header} text)
+  string(REGEX MATCHALL "\nSAMEBIT_API[^(;]*samebit_[a-z0-9_]+\\(" found "${text}")
+  list(TRANSFORM found REPLACE ".*[ *\n](samebit_[a-z0-9_]+)\\($" "\\1")
+  list(APPEND functions ${found})
+endforeach()
+samebit_exports(samebit_dll ${functions})
