@@ -85,7 +85,7 @@ def test_a_slow_sanitizer_fails_only_if_it_has_found_something(machine, printed,
     machine.program("path/compute-sanitizer", f"echo '{printed}'; sleep 100")
     assert machine.run(SAMEBIT_GPU_SECONDS="8").returncode == status
     assert ("memcheck unfinished" in machine.report()) == (status == 0)
-    assert "synccheck  skipped: no time was left" in machine.report()
+    assert "synccheck skipped: no time was left" in machine.report()
 
 
 def test_a_hang_ends_with_the_budget_and_leaves_a_report(machine):
