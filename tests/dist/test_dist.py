@@ -96,21 +96,16 @@ def test_the_python_package(pattern, tmp_path):
     run(python, "-m", "pip", "install", "--quiet", package, *few)
     run(python, ROOT / "examples/python/products.py", cwd=tmp_path)
 
-    # PyTorch is several gigabytes, so it is borrowed, after the new environment's own packages.
-    borrowed = only(ROOT / "build/venv-torch", "lib/*/site-packages")
-    (only(tmp_path, "lib/*/site-packages") / "borrowed.pth").write_text(str(borrowed))
+    def borrow(environment):
+        """Its packages come after the new environment's own. PyTorch is several gigabytes."""
+        packages = only(ROOT / "build" / environment, "lib/*/site-packages")
+        (only(tmp_path, "lib/*/site-packages") / "borrowed.pth").write_text(str(packages))
+
+    borrow("venv-torch")
     run(python, ROOT / "examples/python/models.py", cwd=tmp_path)
     if package.suffix == ".whl":
-        run(
-            python,
-            "-m",
-            "pytest",
-            "-q",
-            "-p",
-            "no:cacheprovider",
-            ROOT / "tests/python",
-            cwd=tmp_path,
-        )
+        borrow("venv")
+        run(python, "-m", "pytest", "-q", ROOT / "tests/python", cwd=tmp_path)
 
 
 def test_the_wheel_passes_auditwheel():

@@ -1,4 +1,5 @@
 # The stand-in answers metal-cpp's Objective-C messages, and runs the shaders on the emulator.
+find_package(Threads REQUIRED)
 if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   add_test(NAME metal_tests COMMAND echo "Skipped: the stand-in Metal needs Linux on x86-64")
   set_tests_properties(metal_tests PROPERTIES LABELS metal SKIP_REGULAR_EXPRESSION Skipped)

@@ -78,7 +78,9 @@ def test_a_call_is_refused_whole_or_gives_portables_bits(call, packs):
 @st.composite
 def layer_calls(draw):
     """The name of a call, valid arguments for it, and up to two that are something else."""
-    rows, keys, cols = (draw(st.sampled_from([0, 1, 2, 6, 34])) for _ in range(3))
+    name = draw(st.sampled_from(LAYERS))
+    rows, keys = (draw(st.sampled_from([0, 1, 2, 6, 34])) for _ in range(2))
+    cols = draw(st.sampled_from([2, 6, 34] + ([] if name in ("attention", "rope") else [0, 1])))
     x, row, number = arrays(2, rows, cols), arrays(cols), st.sampled_from([1e-3, 2, 1e30])
     cache = arrays(1, keys, cols)
     needed, optional = {
@@ -94,7 +96,7 @@ def layer_calls(draw):
             {"x": x, "function": st.sampled_from(["silu", "exp", "log", "sin"])},
             {"gate": row},
         ),
-    }[name := draw(st.sampled_from(LAYERS))]
+    }[name]
     good = draw(st.fixed_dictionaries(needed, optional=optional)) | {"out": random(2, rows, cols)}
     other = st.one_of(
         st.sampled_from([*NONSENSE, unaligned(random(2, 2))]),

@@ -105,7 +105,7 @@ def test_operands_are_not_copied():
         samebit.matmul(vector[:, None], vector[None], c=big, out=out)
         print(peak_bytes() - before)
     """)
-    assert int(grown) < 16 << 20  # The smallest matrix has twice that.
+    assert int(grown) < 24 << 20  # The smallest matrix has 32 MB, and scratch takes up to 16.
 
 
 def test_calls_leak_nothing():
