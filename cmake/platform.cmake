@@ -1,7 +1,7 @@
 # Refuses the machines and compilers that samebit cannot serve, and sets what the others need.
 include(CheckCXXSourceCompiles)
 
-if(NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
+if(CMAKE_SIZEOF_VOID_P LESS 8)
   message(FATAL_ERROR "samebit needs a 64-bit CPU, and this compiler's pointers have "
                       "${CMAKE_SIZEOF_VOID_P} bytes.")
 endif()
