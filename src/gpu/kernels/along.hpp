@@ -76,7 +76,7 @@ SAMEBIT_FN uint64_t over_group(SAMEBIT_GROUP Tally& tally, uint64_t value, int w
   SAMEBIT_SYNC_GROUP();
   value = 0;
   SAMEBIT_UNROLLED
-  for (int warp = 0; warp < kWarps; ++warp) {
+  for (int warp = 0; warp < kWarps; ++warp) {  // NOLINT(modernize-loop-convert)
     const uint64_t other = tally.warps[warp];
     value = Adds ? value + other : other > value ? other : value;
   }

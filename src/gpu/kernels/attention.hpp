@@ -105,7 +105,7 @@ SAMEBIT_FN uint32_t size_of_row(const SAMEBIT_ARGUMENT CachePlanes& cache, Plane
   for (int col = 0; col < cache.depth; col += 4) {
     const Floats<4> values = cached_values(cache, row, col);
     SAMEBIT_UNROLLED
-    for (int i = 0; i < 4; ++i) {
+    for (int i = 0; i < 4; ++i) {  // NOLINT(modernize-loop-convert)
       if (size_bits(values.at[i]) > size) size = size_bits(values.at[i]);
     }
   }
