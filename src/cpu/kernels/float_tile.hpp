@@ -31,12 +31,15 @@ struct Contiguous {
   using Prefetching = Prefetcher<V, (C * V::kWidth + kPanel - 1) / kPanel, kChunk / 8, R <= 4>;
 
   template <int R, int C>
+  static constexpr int kTogether = 1;
+
+  template <int R, int C>
   SAMEBIT_INLINE static void chunk(const Tile& tile, const std::byte* x, const std::byte* w,
-                                   Prefetching<R, C>& prefetcher, F (&part)[R][C]) {
+                                   Prefetching<R, C>& prefetcher, F (&parts)[1][R][C]) {
     if (T == DType::f32 && tile.x.k_stride != 0) {
-      steps(tile, x, 4, tile.x.k_stride, w, prefetcher, part);
+      steps(tile, x, 4, tile.x.k_stride, w, prefetcher, parts[0]);
     } else {
-      steps(tile, x, tile.x.row_stride, 4, w, prefetcher, part);
+      steps(tile, x, tile.x.row_stride, 4, w, prefetcher, parts[0]);
     }
   }
 
@@ -82,19 +85,30 @@ struct Transposing {
   template <int R, int C>
   using Prefetching = Prefetcher<V, C * V::kWidth / 4, kChunk / kStep, false>;
 
+  /// Few sums would wait on their own latency, so narrow vectors take two tiles by turns. With a
+  /// whole panel's rows, that makes more streams than memory serves well.
   template <int R, int C>
+  static constexpr int kTogether = R* C <= 3 && V::kWidth < kPanel ? 2 : 1;
+
+  template <int N, int R, int C>
   SAMEBIT_INLINE static void chunk(const Tile& tile, const std::byte* x, const std::byte* w,
-                                   Prefetching<R, C>& prefetcher, F (&part)[R][C]) {
+                                   Prefetching<R, C>& prefetcher, F (&parts)[N][R][C]) {
     const Index x_stride = tile.x.row_stride;
     const Index k_stride = tile.x.k_stride != 0 ? tile.x.k_stride : 4;
     const Index w_stride = tile.w.stride;
-    const auto rows_of = [&](int c) SAMEBIT_INLINE_LAMBDA { return w + c * V::kWidth * w_stride; };
-    const auto step = [&](const auto& weights_of) SAMEBIT_INLINE_LAMBDA {
+    const Index w_step = tile.w.step;
+    const std::byte* inputs[N];
+    SAMEBIT_UNROLL
+    for (int i = 0; i < N; ++i) inputs[i] = x + i * tile.x.step;
+    const auto rows_of = [&](int i, int c) SAMEBIT_INLINE_LAMBDA {
+      return V::hidden(w + i * w_step + c * V::kWidth * w_stride);
+    };
+    const auto step = [&](int i, const auto& weights_of) SAMEBIT_INLINE_LAMBDA {
       F weights[C];
       SAMEBIT_UNROLL
       for (int c = 0; c < C; ++c) weights[c] = weights_of(c);
-      add_products<V>(x, x_stride, weights, part);
-      x = V::hidden(x + k_stride);
+      add_products<V>(inputs[i], x_stride, weights, parts[i]);
+      inputs[i] = V::hidden(inputs[i] + k_stride);
     };
 
     for (int left = tile.depth / kStep; left > 0;) {
@@ -106,7 +120,7 @@ struct Transposing {
           SAMEBIT_UNROLL
           for (int k = 0; k < 4 * kStep; ++k) {
             if (k % kStep == 0) prefetcher.take_turn(k / kStep * tile.prefetch.turn);
-            step([&](int /*c*/) SAMEBIT_INLINE_LAMBDA {
+            step(0, [&](int /*c*/) SAMEBIT_INLINE_LAMBDA {
               return V::template element<T>(words[k / kStep], k % kStep);
             });
           }
@@ -114,20 +128,26 @@ struct Transposing {
           continue;
         }
       }
-      prefetcher.take_turn((-left & 3) * tile.prefetch.turn);
-      U words[C][4];
       SAMEBIT_UNROLL
-      for (int c = 0; c < C; ++c) V::transpose(rows_of(c), w_stride, words[c]);
-      SAMEBIT_UNROLL
-      for (int k = 0; k < kStep; ++k) {
-        step([&](int c) SAMEBIT_INLINE_LAMBDA { return V::template element<T>(words[c], k); });
+      for (int i = 0; i < N; ++i) {
+        prefetcher.take_turn(((i - N * left) & 3) * tile.prefetch.turn);
+        U words[C][4];
+        SAMEBIT_UNROLL
+        for (int c = 0; c < C; ++c) V::transpose(rows_of(i, c), w_stride, words[c]);
+        SAMEBIT_UNROLL
+        for (int k = 0; k < kStep; ++k) {
+          step(i, [&](int c) SAMEBIT_INLINE_LAMBDA { return V::template element<T>(words[c], k); });
+        }
       }
       left -= 1, w += 16;
     }
     for (int left = tile.depth % kStep; left > 0; --left, w += kSize) {
-      step([&](int c) SAMEBIT_INLINE_LAMBDA {
-        return V::template gather_floats<T>(rows_of(c), w_stride);
-      });
+      SAMEBIT_UNROLL
+      for (int i = 0; i < N; ++i) {
+        step(i, [&](int c) SAMEBIT_INLINE_LAMBDA {
+          return V::template gather_floats<T>(rows_of(i, c), w_stride);
+        });
+      }
     }
   }
 };
@@ -139,9 +159,25 @@ struct FloatTile {
   template <int R, int C>
   static void run(const Tile& tile) {
     typename Weights::template Prefetching<R, C> prefetcher(tile);
-    for (Index number = 0; number < tile.count; ++number) {
-      const TileSums<V, R, C> sums = {tile, number};
-      F part[R][C];
+    constexpr int kTogether = Weights::template kTogether<R, C>;
+    Index number = 0;
+    if constexpr (kTogether > 1) {
+      for (; number + kTogether <= tile.count; number += kTogether)
+        run_together<kTogether, R, C>(tile, number, prefetcher);
+    }
+    for (; number < tile.count; ++number) run_together<1, R, C>(tile, number, prefetcher);
+  }
+
+ private:
+  /// Tiles from `first` on. They add to the earlier sums in order, so they may be the same
+  /// outputs'.
+  template <int N, int R, int C, class Prefetching>
+  SAMEBIT_INLINE static void run_together(const Tile& tile, Index first, Prefetching& prefetcher) {
+    F parts[N][R][C];
+    SAMEBIT_UNROLL
+    for (int n = 0; n < N; ++n) {
+      const TileSums<V, R, C> sums = {tile, first + n};
+      F(&part)[R][C] = parts[n];
       if (tile.sums.begun) {
         SAMEBIT_UNROLL
         for (int i = 0; i < R * C; ++i) {
@@ -152,10 +188,11 @@ struct FloatTile {
         for (int i = 0; i < R * C; ++i) part[i / C][i % C] = F{};
       }
       if (tile.depth >= 32) sums.prefetch();
-      Weights::chunk(tile, tile.x.data + number * tile.x.step, tile.w.data + number * tile.w.step,
-                     prefetcher, part);
-      sums.add(part);
     }
+    Weights::chunk(tile, tile.x.data + first * tile.x.step, tile.w.data + first * tile.w.step,
+                   prefetcher, parts);
+    SAMEBIT_UNROLL
+    for (int n = 0; n < N; ++n) TileSums<V, R, C>{tile, first + n}.add(parts[n]);
   }
 };
 

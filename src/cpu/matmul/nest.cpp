@@ -98,7 +98,9 @@ class Nest {
       first = weave(strip, first, end);
       if (first == end) return end;
     }
-    const Index chunks = (problem_.k - 1) / kChunk;
+    // Transposing kernels may take chunks in pairs. The last call is then left with none.
+    const bool pairs = reading_ == Reading::transposing && problem_.k % (2 * kChunk) == 0;
+    const Index chunks = (problem_.k - (pairs ? 0 : 1)) / kChunk;
     const auto tile_at = [&](Index k, Index count, bool last) {
       Tile tile = tile_;
       tile.depth = depth_at(k, problem_.k);
@@ -115,16 +117,18 @@ class Nest {
     const TileKernel kernel = strip.kernels[rows_ - 1];
     const Index step = weights_.strip_step(strip.width);
 
-    const Index stop = end - (end - first) % strip.width;
+    // Packed weights are padded to whole panels.
+    const bool pads = reading_ == Reading::packed && end - first < strip.width;
+    const bool direct = stores_directly_ && !pads;
+    const Index stop = pads ? end : end - (end - first) % strip.width;
     for (Index left = first; left < stop; left += kNarrowBlock) {
       const Index cols = std::min(kNarrowBlock, stop - left);
       std::fill_n(sums_at(0, 0).data, round_up(cols, kPanel) * rows_, 0.0F);
       for (Index col = left; col < left + cols; col += strip.width) {
         body.out.panels = sums_at(0, col - left);
         body.sums.earlier = tail.sums.earlier = body.out.panels.data;
-        tail.out.panels =
-            stores_directly_ ? as_panels(output_.d, task_.window.row, col) : body.out.panels;
-        tail.out.bias = stores_directly_ ? bias_at(col) : nullptr;
+        tail.out.panels = direct ? as_panels(output_.d, task_.window.row, col) : body.out.panels;
+        tail.out.bias = direct ? bias_at(col) : nullptr;
         if (chunks > 0) kernel(body);
         kernel(tail);
         body.w.data += step;
@@ -133,8 +137,7 @@ class Nest {
         body.prefetch.address += step;
         tail.prefetch.address += step;
       }
-      if (!stores_directly_)
-        task_.lane.finish(sums_at(0, 0), {task_.window.row, rows_, left, cols}, output_);
+      if (!direct) task_.lane.finish(sums_at(0, 0), {task_.window.row, rows_, left, cols}, output_);
     }
     return stop;
   }
@@ -269,6 +272,16 @@ void run_swapped(const Task& task, const BatchIndex& item) {
   problem.weights = nullptr;
   problem.b.first = {problem.b.first.data, Index{kPanel} * 4, 4, DType::f32};
   problem.transpose();
+  // A few of its columns would take as much of L1 as all of them, so many rows repay a copy.
+  if (problem.m <= 2 && problem.k > kChunk && task.window.rows >= kWidest &&
+      problem.m * problem.k * 4 <= task.sizes.inputs) {
+    std::byte* const copy = task.scratch + task.sizes.sums + task.sizes.weights;
+    for (Index row = 0; row < problem.m; ++row) {
+      for (Index k = 0; k < problem.k; ++k)
+        std::copy_n(address(problem.a.first, row, k), 4, copy + 4 * (row * problem.k + k));
+    }
+    problem.a.first = {copy, 4 * problem.k, 4, DType::f32};
+  }
   const Window& window = task.window;
   run_nest({task.lane,
             task.tuning,

@@ -37,7 +37,7 @@ Plan choose_route(const Tiles& tiles, const Tuning& tuning, const Problem& probl
     return swaps ? Plan{Route::swapped, Reading::transposing} : Plan{Route::nest, Reading::packed};
   }
   const Matrix& b = problem.b.first;
-  if (few_outputs && problem.n <= kNarrowest && runs_through_k(transposed(b), problem.n))
+  if (few_outputs && problem.n < kNarrowest && runs_through_k(transposed(b), problem.n))
     return {Route::chunks};
   if (b.col_stride == problem.b.element) {
     if (chunk_span(problem, b.row_stride) <=
@@ -163,7 +163,11 @@ Grid make_grid(const Tuning& tuning, const Problem& problem, const Plan& plan, I
   // last.
   const Index units = ceil_div(problem.n - (plan.route == Route::small ? kNarrowest - 1 : 0), unit);
   Grid grid = {std::min(problem.items(), wanted),
-               ceil_div(rows, problem.weights ? kRowBlock : kStagedRows), 1, unit, units};
+               ceil_div(rows, problem.weights ? kRowBlock : kStagedRows),
+               1,
+               plan.route == Route::swapped ? kPanel : kRowUnit,
+               unit,
+               units};
   if (wanted == 1) return grid;
 
   // Each cut across the rows handles the weights once more, and each cut down the columns the
@@ -175,7 +179,7 @@ Grid make_grid(const Tuning& tuning, const Problem& problem, const Plan& plan, I
   const double row_cut = weight_cost / static_cast<double>(rows);
   const double col_cut =
       (input_cost + cold_columns(tuning, problem, plan, rows)) / static_cast<double>(problem.n);
-  const Index most_rows = ceil_div(rows, kRowUnit);
+  const Index most_rows = ceil_div(rows, grid.row_unit);
   const Index most_cols = grid.col_units;
   while (grid.tasks() < wanted && (grid.rows < most_rows || grid.cols < most_cols)) {
     const double row_waste = row_cut * static_cast<double>(grid.rows);

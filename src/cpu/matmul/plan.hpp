@@ -45,7 +45,8 @@ struct Grid {
   Index items;
   Index rows;
   Index cols;
-  Index col_unit;   ///< Tasks start at multiples of this column,
+  Index row_unit;   ///< Tasks start at multiples of this row,
+  Index col_unit;   ///< and of this column,
   Index col_units;  ///< at one of this many.
 
   [[nodiscard]] Index tasks() const { return items * rows * cols; }

@@ -34,8 +34,8 @@ struct Task {
     };
     const auto [left, right] =
         range(window.cols, grid.cols, i % grid.cols, grid.col_unit, grid.col_units);
-    const auto [top, bottom] = range(window.rows, grid.rows, i / grid.cols % grid.rows, kRowUnit,
-                                     ceil_div(window.rows, kRowUnit));
+    const auto [top, bottom] = range(window.rows, grid.rows, i / grid.cols % grid.rows,
+                                     grid.row_unit, ceil_div(window.rows, grid.row_unit));
     window = {window.row + top, bottom - top, left, right - left};
     std::tie(first_item, end_item) =
         range(end_item, grid.items, i / grid.cols / grid.rows, 1, end_item);

@@ -109,8 +109,8 @@ void WeightFeed::feed_transposing(const Strip& strip, Spot spot, Tile& tile) con
     tile.prefetch =
         prefetch_from(tile.w.data, lead + 3 * spot.k * size, 4 * kChunk * size, 4 * row_bytes);
   } else {
-    tile.prefetch =
-        prefetch_from(tile.w.data, fits ? next_strip : 256, kChunk * size, 4 * b_.col_stride);
+    tile.prefetch = prefetch_from(tile.w.data, fits ? next_strip : 2 * kChunk * size, kChunk * size,
+                                  4 * b_.col_stride);
     tile.prefetch.turn = b_.col_stride;
   }
 }

@@ -21,11 +21,14 @@ class Bf16Pairs {
  public:
   template <int R, int C>
   using Prefetching = Prefetcher<V, C, kChunk / 8, false>;
+  template <int R, int C>
+  static constexpr int kTogether = 1;
 
   /// As FloatTile asks.
   template <int R, int C>
   SAMEBIT_INLINE static void chunk(const Tile& tile, const std::byte* x, const std::byte* w,
-                                   Prefetching<R, C>& prefetcher, F (&part)[R][C]) {
+                                   Prefetching<R, C>& prefetcher, F (&parts)[1][R][C]) {
+    F(&part)[R][C] = parts[0];
     const Index panel_stride = tile.w.panel_stride;
     const int words = (tile.depth + 1) / 2;
     std::byte tiny = {};
