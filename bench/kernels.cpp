@@ -59,10 +59,9 @@ Buffer make_inputs(const Case& one) {
   Buffer values = random_floats(Index{one.rows} * cpu::kInputBytes / 4, 2);
   if (arithmetic == Arithmetic::floats) return values;
   Buffer rounded(values.size());
-  const float absmax = 1;
   for (Index at = 0; at < Index{one.rows} * cpu::kInputBytes; at += cpu::kInputBytes) {
-    one.lane->tiles->round(values.as<float>() + at / 4, kChunk,
-                           arithmetic == Arithmetic::rows ? &absmax : nullptr, rounded.data() + at);
+    const cpu::Unrounded chunk = {values.as<float>() + at / 4, kChunk, 1, rounded.data() + at};
+    one.lane->tiles->round(&chunk, 1, arithmetic == Arithmetic::rows);
   }
   return rounded;
 }

@@ -76,6 +76,10 @@ class Simulator : public Executor {
   double serial_ = 1e9;
 };
 
+std::string for_tokens(Index tokens) {
+  return ", " + std::to_string(tokens) + (tokens == 1 ? " token" : " tokens");
+}
+
 class Calls {
  public:
   explicit Calls(std::string wanted) : wanted_(std::move(wanted)) {}
@@ -84,8 +88,7 @@ class Calls {
   void product(Format format, Index tokens, Index k, Index n, Index experts = 1) {
     const std::string title =
         std::string(name(format)) + " [" + std::to_string(n) + ", " + std::to_string(k) + "]" +
-        (experts > 1 ? ", 8 of " + std::to_string(experts) + " experts" : "") + ", " +
-        std::to_string(tokens) + " tokens";
+        (experts > 1 ? ", 8 of " + std::to_string(experts) + " experts" : "") + for_tokens(tokens);
     if (title.find(wanted_) == std::string::npos) return;
     const Buffer blocks = random_rows(runtime_, format, n, k, 1);
     const Buffer x = random_floats(tokens * k, 2);
@@ -113,7 +116,7 @@ class Calls {
   /// 32 heads of depth 128, over an f16 cache of 8 heads.
   void attention(Index tokens, Index keys) {
     const std::string title =
-        "attention over " + std::to_string(keys) + " keys, " + std::to_string(tokens) + " tokens";
+        "attention over " + std::to_string(keys) + " keys" + for_tokens(tokens);
     if (title.find(wanted_) == std::string::npos) return;
     const Buffer q = random_floats(32 * tokens * 128, 1);
     const Buffer y(q.size());

@@ -83,15 +83,14 @@ class Call {
 };
 
 /// The whole call of an operation that takes no scratch, and so pays no heed to any that is given.
-template <class Op, class OnCpu>
-void run_without_scratch(detail::RuntimeState& state, const CallOptions& given, Op& op,
-                         const OnCpu& on_cpu) {
+template <class Op>
+void run_without_scratch(detail::RuntimeState& state, const CallOptions& given, Op op) {
   const CallOptions options = {.math = given.math, .executor = given.executor};
   const Call call(state, options);
   call.check(List(op));
   if (call.on_gpu()) return call.launch(op, 0, [&](std::span<std::byte>) { return gpu::plan(op); });
   call.run_on_cpu([&](const cpu::Context& context) {
-    if (!op.empty()) on_cpu(context);
+    if (!op.empty()) run(context, op);
   });
 }
 

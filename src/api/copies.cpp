@@ -8,12 +8,6 @@
 namespace samebit {
 namespace {
 
-template <class Op>
-void check_and_run(detail::RuntimeState& state, const CallOptions& options, Op op) {
-  run_without_scratch(state, options, op,
-                      [&](const cpu::Context& context) { cpu::run(context, op); });
-}
-
 const WeightMatrix& reachable_matrix(const Weights& weights, const gpu::Gpu* gpu) {
   const WeightMatrix& matrix = matrix_of(weights, {"weights"});
   check_device(matrix.storage, gpu, {"weights"});
@@ -23,14 +17,14 @@ const WeightMatrix& reachable_matrix(const Weights& weights, const gpu::Gpu* gpu
 }  // namespace
 
 void Runtime::cast(const ConstView& from, const View& to, const CallOptions& options) const {
-  check_and_run(*state_, options, describe_cast(from, to, Call::output_name(options, "to")));
+  run_without_scratch(*state_, options, describe_cast(from, to, Call::output_name(options, "to")));
 }
 
 void Runtime::dequantize(const Weights& weights, const View& out, std::optional<RowList> rows,
                          const CallOptions& options) const {
   const WeightMatrix& matrix = reachable_matrix(weights, state_->gpu());
   Dequantize op = describe_dequantize(matrix, out, rows, Call::output_name(options, "out"));
-  if (!state_->device || matrix.storage) return check_and_run(*state_, options, op);
+  if (!state_->device || matrix.storage) return run_without_scratch(*state_, options, op);
 
   // Only the values that are wanted make the trip to a GPU, not the whole matrix.
   check_memory(List(op), {}, state_->gpu(), state_->scratch);

@@ -6,12 +6,6 @@
 namespace samebit {
 namespace {
 
-template <class Op>
-void run_rows(detail::RuntimeState& state, const CallOptions& options, Op op) {
-  run_without_scratch(state, options, op,
-                      [&](const cpu::Context& context) { cpu::run(context, op); });
-}
-
 const char* y_name(const CallOptions& options) { return Call::output_name(options, "y"); }
 
 }  // namespace
@@ -42,40 +36,41 @@ std::size_t Runtime::scratch_size(const ConstView& q, const CacheView& k, const 
 }
 
 void Runtime::softmax(const ConstView& x, const View& y, const CallOptions& options) const {
-  run_rows(*state_, options, describe_softmax(x, y, y_name(options)));
+  run_without_scratch(*state_, options, describe_softmax(x, y, y_name(options)));
 }
 
 void Runtime::row_sums(const ConstView& x, const View& y, const std::optional<ConstView>& factor,
                        const CallOptions& options) const {
-  run_rows(*state_, options, describe_sum(x, factor, y, y_name(options)));
+  run_without_scratch(*state_, options, describe_sum(x, factor, y, y_name(options)));
 }
 
 void Runtime::rms_norm(const ConstView& x, const View& y, const NormOptions& norm,
                        const CallOptions& options) const {
-  run_rows(*state_, options,
-           describe_norm(RowOperation::Kind::rms_norm, x, y, norm, y_name(options)));
+  run_without_scratch(*state_, options,
+                      describe_norm(RowOperation::Kind::rms_norm, x, y, norm, y_name(options)));
 }
 
 void Runtime::layer_norm(const ConstView& x, const View& y, const NormOptions& norm,
                          const CallOptions& options) const {
-  run_rows(*state_, options,
-           describe_norm(RowOperation::Kind::layer_norm, x, y, norm, y_name(options)));
+  run_without_scratch(*state_, options,
+                      describe_norm(RowOperation::Kind::layer_norm, x, y, norm, y_name(options)));
 }
 
 void Runtime::rope(const ConstView& x, const IndexView& positions, const View& y,
                    const RopeOptions& rope, const CallOptions& options) const {
-  run_rows(*state_, options, describe_rope(x, positions, y, rope, y_name(options)));
+  run_without_scratch(*state_, options, describe_rope(x, positions, y, rope, y_name(options)));
 }
 
 void Runtime::elementwise(Function function, const ConstView& x, const View& y,
                           const ElementwiseOptions& operands, const CallOptions& options) const {
-  run_rows(*state_, options, describe_elementwise(function, x, y, operands, y_name(options)));
+  run_without_scratch(*state_, options,
+                      describe_elementwise(function, x, y, operands, y_name(options)));
 }
 
 void Runtime::quantize(const ConstView& from, const BlockView& to, std::optional<RowList> to_rows,
                        const CallOptions& options) const {
-  run_rows(*state_, options,
-           describe_quantize(from, to, to_rows, Call::output_name(options, "to")));
+  run_without_scratch(*state_, options,
+                      describe_quantize(from, to, to_rows, Call::output_name(options, "to")));
 }
 
 }  // namespace samebit

@@ -113,6 +113,8 @@ struct PairKernels {
   /// One chunk of a packed panel, and one of a staged panel, which may be `piece` too.
   void (*pair_packed)(const std::byte* panel, int depth, std::byte* piece);
   void (*pair_staged)(const std::byte* panel, int depth, std::byte* piece);
+  /// In place, a panel that was staged as words, each with two k as they lie in memory.
+  void (*pair_words)(std::byte* piece, int depth);
   const Family* tiles;
 };
 
@@ -124,14 +126,24 @@ struct Chunks {
   Index k_stride;
 };
 
+/// One chunk of an input row, padded with zeros to whole blocks, and its kInputBytes.
+struct Unrounded {
+  const float* x;
+  int depth;
+  float row_absmax;  ///< The largest magnitude of the whole row, if that has one scale.
+  std::byte* input;
+};
+
+/// Rounding one chunk is a long chain of steps, which overlaps with those of others.
+inline constexpr int kRoundedTogether = 4;
+
 struct RowKernels;
 
 struct Tiles {
   /// As absmax, for one chunk that is padded with zeros to whole blocks.
   float (*absmax)(const float* x, int depth, float so_far);
-  /// Rounds one chunk of an input row, padded with zeros to whole blocks, into kInputBytes. Each
-  /// block has its own scale, unless `row_absmax` gives the largest magnitude of the whole row.
-  void (*round)(const float* x, int depth, const float* row_absmax, std::byte* input);
+  /// Rounds up to kRoundedTogether chunks. Each block has its own scale, unless `whole_rows`.
+  void (*round)(const Unrounded* chunks, int count, bool whole_rows);
   /// Takes each chunk's sum `depth` k further. `parts` has a panel for each pair of rows. The
   /// first takes half a panel of chunks, and the second a whole one.
   void (*multiply_chunks[2])(const Chunks& x, const Chunks& w, int depth, float* parts);

@@ -65,7 +65,8 @@ void Band::prepare_query(Index number) {
                 {op_.k.blocks ? values.data() : reinterpret_cast<float*>(to), 0, kPanel});
     if (!op_.k.blocks) continue;
     std::fill(values.begin() + depth, values.begin() + round_up(depth, kBlock), 0.0F);
-    lane_.tiles->round(values.data(), depth, nullptr, to);
+    const Unrounded chunk = {values.data(), depth, 0, to};
+    lane_.tiles->round(&chunk, 1, false);
   }
 }
 

@@ -1,4 +1,4 @@
-// Tiles::round: one chunk of an input row to int8.
+// Tiles::round: chunks of input rows to int8.
 #pragma once
 
 #include "core/rounding.hpp"
@@ -46,54 +46,80 @@ float absmax_of(const float* x, int depth, float so_far) {
 }
 
 template <class V>
-void round(const float* x, int depth, const float* row_absmax, std::byte* input) {
+class Round {
   using F = typename V::F;
   using I = typename V::I;
-  constexpr int kVectors = kBlock / V::kWidth;
   static_assert(sizeof(Rounded<V>) <= kInputBytes);
-  auto& rounded = *reinterpret_cast<Rounded<V>*>(input);
 
-  float scales[kBlocks + V::kWidth];
-  float inverses[kBlocks + V::kWidth];
-  for (int first = 0; first < kBlocks; first += V::kWidth) {
-    I maxima[kScalesTogether<V>];
-    SAMEBIT_UNROLL
-    for (int i = 0; i < kScalesTogether<V>; ++i) {
-      const int at = (first + i) * kBlock;
-      maxima[i] = !row_absmax && at < depth ? absmax_bits<V>(x + at, kBlock) : I{};
-    }
-    const auto rounding =
-        Rounding<V>::of(row_absmax ? V::splat(*row_absmax) : V::template as<F>(V::largest(maxima)));
-    V::store(scales + first, rounding.scale);
-    V::store(inverses + first, rounding.inverse);
+ public:
+  static void run(const Unrounded* chunks, int count, bool whole_rows) {
+    Scales scales[kRoundedTogether];
+    SAMEBIT_LOOP
+    for (int i = 0; i < count; ++i) find_scales(chunks[i], whole_rows, scales[i]);
+    SAMEBIT_LOOP
+    for (int i = 0; i < count; ++i) store_codes(chunks[i], scales[i]);
+    SAMEBIT_LOOP
+    for (int i = 0; i < count; ++i) store_sums(rounded(chunks[i]), scales[i]);
   }
 
-  SAMEBIT_UNROLL
-  for (int b = 0; b < kBlocks; ++b) {
-    F scaled[kVectors] = {};
-    if (b * kBlock < depth && V::template as<std::uint32_t>(inverses[b]) != 0) [[likely]] {
+ private:
+  struct Scales {
+    float scales[kBlocks + V::kWidth];
+    float inverses[kBlocks + V::kWidth];
+  };
+
+  SAMEBIT_INLINE static Rounded<V>& rounded(const Unrounded& chunk) {
+    return *reinterpret_cast<Rounded<V>*>(chunk.input);
+  }
+
+  SAMEBIT_INLINE static void find_scales(const Unrounded chunk, bool whole_rows, Scales& found) {
+    for (int first = 0; first < kBlocks; first += V::kWidth) {
+      I maxima[kScalesTogether<V>];
       SAMEBIT_UNROLL
-      for (int i = 0; i < kVectors; ++i) {
-        scaled[i] = V::template load<F>(x + b * kBlock + i * V::kWidth) * inverses[b];
+      for (int i = 0; i < kScalesTogether<V>; ++i) {
+        const int at = (first + i) * kBlock;
+        maxima[i] = !whole_rows && at < chunk.depth ? absmax_bits<V>(chunk.x + at, kBlock) : I{};
       }
+      const auto rounding = Rounding<V>::of(whole_rows ? V::splat(chunk.row_absmax)
+                                                       : V::template as<F>(V::largest(maxima)));
+      V::store(found.scales + first, rounding.scale);
+      V::store(found.inverses + first, rounding.inverse);
     }
-    V::store_codes(rounded.codes[b], scaled);
   }
 
-  HalfSums sums;
-  V::Dot::find_corrections(rounded.codes, rounded.corrections, sums);
-  using Floats = typename VectorOf<float, 4 * kScalesTogether<V>>::Type;
-  using Words = typename VectorOf<std::int32_t, 4 * kScalesTogether<V>>::Type;
-  SAMEBIT_UNROLL
-  for (int b = 0; b < kBlocks; b += kScalesTogether<V>) {
-    const auto scale = V::template load<Floats>(scales + b);
-    V::store(rounded.scale + b, scale);
-    const auto low = __builtin_convertvector(V::template load<Words>(sums[0] + b), Floats);
-    const auto high = __builtin_convertvector(V::template load<Words>(sums[1] + b), Floats);
-    V::store(rounded.half_sums[0] + b, low);
-    V::store(rounded.half_sums[1] + b, high);
-    V::store(rounded.scaled_sum + b, scale * (low + high));
+  SAMEBIT_INLINE static void store_codes(const Unrounded chunk, const Scales& found) {
+    constexpr int kVectors = kBlock / V::kWidth;
+    SAMEBIT_UNROLL
+    for (int b = 0; b < kBlocks; ++b) {
+      const float inverse = found.inverses[b];
+      if (b * kBlock >= chunk.depth || V::template as<std::uint32_t>(inverse) == 0) [[unlikely]] {
+        __builtin_memset(rounded(chunk).codes[b], 0, kBlock);
+        continue;
+      }
+      F scaled[kVectors];
+      SAMEBIT_UNROLL
+      for (int i = 0; i < kVectors; ++i)
+        scaled[i] = V::template load<F>(chunk.x + b * kBlock + i * V::kWidth) * inverse;
+      V::store_codes(rounded(chunk).codes[b], scaled);
+    }
   }
-}
+
+  SAMEBIT_INLINE static void store_sums(Rounded<V>& input, const Scales& found) {
+    using Floats = typename VectorOf<float, 4 * kScalesTogether<V>>::Type;
+    using Words = typename VectorOf<std::int32_t, 4 * kScalesTogether<V>>::Type;
+    HalfSums sums;
+    V::Dot::find_corrections(input.codes, input.corrections, sums);
+    SAMEBIT_UNROLL
+    for (int b = 0; b < kBlocks; b += kScalesTogether<V>) {
+      const auto scale = V::template load<Floats>(found.scales + b);
+      V::store(input.scale + b, scale);
+      const auto low = __builtin_convertvector(V::template load<Words>(sums[0] + b), Floats);
+      const auto high = __builtin_convertvector(V::template load<Words>(sums[1] + b), Floats);
+      V::store(input.half_sums[0] + b, low);
+      V::store(input.half_sums[1] + b, high);
+      V::store(input.scaled_sum + b, scale * (low + high));
+    }
+  }
+};
 
 }  // namespace samebit::cpu

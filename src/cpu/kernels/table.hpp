@@ -172,7 +172,7 @@ struct Table {
   static consteval Tiles tiles() {
     Tiles table = {
         absmax_of<V>,
-        round<V>,
+        Round<V>::run,
         {ChunkProducts<typename V::Narrow, kPanel / 2>::run, ChunkProducts<V, kPanel>::run},
         {},
         {kTransposing<DType::f32>, kTransposing<DType::f16>, kTransposing<DType::bf16>},

@@ -75,8 +75,11 @@ class Nest {
 
   /// How many columns have their sums in scratch together.
   [[nodiscard]] Index column_block(Index cols) const {
-    // L1 has no room for many rows that are 4 KiB apart.
-    if (reading_ == Reading::transposing && problem_.b.first.col_stride % 4096 == 0)
+    // L1 has no room for many rows that are 4 KiB apart. A few long rows of f32 keep up with
+    // memory, which delivers more of them more slowly.
+    const Matrix& b = problem_.b.first;
+    if (reading_ == Reading::transposing &&
+        (b.col_stride % 4096 == 0 || (b.dtype == DType::f32 && problem_.k > kChunk)))
       return Strip(family(), kTallest, kWidest).width;
     if (weights_.streams()) return Strip(family(), rows_, kWidest).width;
     // Each block reads the inputs again, and prepares them again if they are the task's own.
@@ -267,20 +270,20 @@ void run_edge(const Task& task, const BatchIndex& item, Index first) {
 }
 
 void run_swapped(const Task& task, const BatchIndex& item) {
-  // One panel of packed f32 is a plain matrix.
+  // One panel of packed floats is a plain matrix.
   Problem problem = task.problem;
+  const DType dtype = problem.weights->format->element;
+  const auto size = static_cast<Index>(size_of(dtype));
   problem.weights = nullptr;
-  problem.b.first = {problem.b.first.data, Index{kPanel} * 4, 4, DType::f32};
+  problem.b.first = {problem.b.first.data, kPanel * size, size, dtype};
   problem.transpose();
-  // A few of its columns would take as much of L1 as all of them, so many rows repay a copy.
-  if (problem.m <= 2 && problem.k > kChunk && task.window.rows >= kWidest &&
-      problem.m * problem.k * 4 <= task.sizes.inputs) {
+  // Tiles take f32 inputs. A copy of a few columns also takes less of L1 than the whole panel.
+  if (dtype != DType::f32 || (problem.m <= 2 && copies_swapped_columns(task.problem))) {
     std::byte* const copy = task.scratch + task.sizes.sums + task.sizes.weights;
-    for (Index row = 0; row < problem.m; ++row) {
-      for (Index k = 0; k < problem.k; ++k)
-        std::copy_n(address(problem.a.first, row, k), 4, copy + 4 * (row * problem.k + k));
-    }
-    problem.a.first = {copy, 4 * problem.k, 4, DType::f32};
+    const Index stride = round_up(problem.k, kPanel);
+    task.lane.widen(problem.a.first, problem.m, problem.k,
+                    {reinterpret_cast<float*>(copy), stride, kPanel});
+    problem.a.first = {copy, 4 * stride, 4, DType::f32};
   }
   const Window& window = task.window;
   run_nest({task.lane,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <optional>
 
 #include "core/sizes.hpp"
 #include "cpu/matmul/strips.hpp"
@@ -30,8 +31,9 @@ Plan choose_route(const Tiles& tiles, const Tuning& tuning, const Problem& probl
   if (problem.weights) {
     if (!problem.weights->packed) return {Route::nest, Reading::borrowed};
     if (few_outputs && problem.weights->by_chunks) return {Route::chunks};
+    const std::optional<DType> dtype = problem.weights->format->dtype;
     const bool swaps = problem.n <= std::max(tuning.swapped_columns, tall) && problem.m >= kPanel &&
-                       problem.weights->format->dtype == DType::f32 &&
+                       (dtype == DType::f32 || (dtype && copies_swapped_columns(problem))) &&
                        problem.a.first.col_stride == problem.a.element && !problem.a_rows &&
                        !problem.d_rows;
     return swaps ? Plan{Route::swapped, Reading::transposing} : Plan{Route::nest, Reading::packed};
@@ -59,7 +61,7 @@ bool takes_pairs(const Tiles& tiles, const Tuning& tuning, const Problem& proble
   const Index rows = tuning.paired_rows * (plan.reading == Reading::in_place ? 4 : 1);
   return tiles.pairs && rows > 0 && problem.m >= rows && problem.a.first.dtype == DType::bf16 &&
          b == DType::bf16 && problem.arithmetic() == Arithmetic::floats && problem.k >= kBlock &&
-         plan.route == Route::nest && plan.reading != Reading::transposing;
+         plan.route == Route::nest;
 }
 
 bool takes_inputs_in_place(const Tuning& tuning, const Problem& problem, const Plan& plan) {
@@ -119,6 +121,11 @@ WorkerSizes worker_sizes(const Problem& problem) {
 double prepared_bytes(const Problem& problem) {
   const Index rows = problem.weights ? problem.m : std::max(problem.m, problem.n);
   return static_cast<double>(rows) * static_cast<double>(ceil_div(problem.k, kChunk)) * kInputBytes;
+}
+
+bool copies_swapped_columns(const Problem& problem) {
+  return problem.m >= kWidest &&
+         4 * problem.n * round_up(problem.k, kPanel) <= worker_sizes(problem).inputs;
 }
 
 Plan make_plan(const Context& context, const Problem& problem, Index shared_bytes, int workers) {

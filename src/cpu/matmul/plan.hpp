@@ -13,7 +13,7 @@ enum class Route : std::uint8_t {
   nest,       ///< Tiles, in blocks that suit the caches.
   small,      ///< Tiles alone, since there is one chunk and nothing to prepare or finish.
   sweep,      ///< For few rows and a large matrix: along its rows, a few at a time.
-  swapped,    ///< The nest on the transpose, whose rows are a few packed columns of f32.
+  swapped,    ///< The nest on the transpose, whose rows are a few packed columns of floats.
   chunks,     ///< There are few outputs, so vectors run across chunks, and not through tiles.
 };
 
@@ -87,6 +87,9 @@ double estimate(const Problem& problem, Index rows);
 /// These two never shrink as a problem grows, so a call no larger than another fits its scratch.
 WorkerSizes worker_sizes(const Problem& problem);
 double prepared_bytes(const Problem& problem);
+
+/// Whether Route::swapped has room for the packed columns as f32, and rows enough to repay a copy.
+bool copies_swapped_columns(const Problem& problem);
 
 /// `shared_bytes` is the room for prepared rows.
 Plan make_plan(const Context& context, const Problem& problem, Index shared_bytes, int workers);

@@ -47,10 +47,14 @@ void WeightFeed::begin_chunk(Spot first, Index cols, int depth) {
   const Panels to = {reinterpret_cast<float*>(buffer_), kPanel, staged_floats(depth)};
   // Tiles read to the end of a panel, where stale subnormals would slow some CPUs.
   if (cols % kPanel) std::fill_n(to.data + cols / kPanel * to.panel_stride, to.panel_stride, 0.0F);
-  lane_.widen(from(b_, first.k, first.col), depth, cols, to);
+  const Matrix chunk = from(b_, first.k, first.col);
+  // Where k is contiguous, each pair is a word already, and moves as an f32 would.
+  const bool words = pairs_ && chunk.row_stride == 2 && depth % 2 == 0;
+  lane_.widen(words ? Matrix{chunk.data, 4, chunk.col_stride, DType::f32} : chunk,
+              words ? depth / 2 : depth, cols, to);
   for (Index panel = 0; pairs_ && panel * kPanel < cols; ++panel) {
     std::byte* const piece = buffer_ + 4 * panel * to.panel_stride;
-    pairs_->pair_staged(piece, depth, piece);
+    words ? pairs_->pair_words(piece, depth) : pairs_->pair_staged(piece, depth, piece);
   }
 }
 

@@ -60,10 +60,10 @@ TEST_P(Linear, ProductsOfSeveralBlocks) {
 }
 
 // The inputs are transposed, and the weights take the place of the rows.
-TEST_P(Linear, ManyRowsThroughFewColumnsOfF32) {
-  for (int seed = 0; seed < 60; ++seed) {
+TEST_P(Linear, ManyRowsThroughFewColumnsOfFloats) {
+  for (int seed = 0; seed < 120; ++seed) {
     Random random(seed);
-    const Index m = random.between(kPanel, seed % 4 ? 70 : 2 * cpu::kRowBlock + 20);
+    const Index m = random.between(kPanel, seed % 4 ? 100 : 2 * cpu::kRowBlock + 20);
     const Index n = random.between(1, cpu::kNarrowest + 1);
     const Index k = random.between(1, seed % 4 == 1 ? 1100 : 100);
     const DType x_dtype = random.pick(kDTypes);
@@ -72,9 +72,19 @@ TEST_P(Linear, ManyRowsThroughFewColumnsOfF32) {
     const Array x = random_array(m, k, seed, x_dtype, random.pick(by_rows));
     const OwnedEpilogue epilogue = random_epilogue(random, m, n);
     const DType y_dtype = random.one_in(2) ? DType::f32 : random.pick(kDTypes);
-    ASSERT_TRUE(linear_agrees(x, random_stored(Format::f32, n, k, ~seed), epilogue, y_dtype,
+    const Format format = std::array{Format::f32, Format::f16, Format::bf16}[seed % 3];
+    ASSERT_TRUE(linear_agrees(x, random_stored(format, n, k, ~seed), epilogue, y_dtype,
                               random.pick(kLayouts)))
         << "; seed " << seed;
+  }
+}
+
+// On either side of the longest columns whose copy fits in scratch.
+TEST_P(Linear, FewColumnsOfHalvesMayBeTooLongToCopy) {
+  constexpr Index kLongest = cpu::kWidest * cpu::kInputBytes / 4 / 4;
+  for (const Index k : {kLongest - 1, kLongest, kLongest + 1}) {
+    ASSERT_TRUE(
+        linear_agrees(random_array(cpu::kWidest, k, 1), random_stored(Format::f16, 4, k, 2)));
   }
 }
 

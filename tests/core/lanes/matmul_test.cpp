@@ -135,6 +135,21 @@ TEST_P(Matmul, FewOutputsOfManyChunks) {
   }
 }
 
+// Tiles that transpose may take two chunks at once, with or without one left over.
+TEST_P(Matmul, FewRowsTimesRowsOfSeveralChunks) {
+  Random random(1);
+  for (const Index k : {512, 513, 768, 771, 1024, 1300}) {
+    for (const DType dtype : kDTypes) {
+      const Index m = random.between(1, 4);
+      const Index n = random.between(8, 40);
+      const Array a = random_array(m, k, random.next(), any_dtype(random));
+      const Array b = random_array(k, n, random.next(), dtype, Layout::col_major);
+      ASSERT_TRUE(matmul_agrees(a, b)) << "; k " << k;
+      ASSERT_TRUE(matmul_agrees(a, b, random_epilogue(random, m, n))) << "; k " << k;
+    }
+  }
+}
+
 TEST_P(Matmul, NarrowWeightsHaveACopyThatRunsAcrossChunks) {
   for (int seed = 0; seed < 24; ++seed) {
     Random random(seed);

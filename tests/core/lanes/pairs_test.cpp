@@ -44,6 +44,8 @@ TEST_P(Bf16Pairs, KeepSubnormalFactorsAndSums) {
       set(w, kSize - 1 - at, at, weight);
       ASSERT_EQ(get(portable_matmul(x, w.t()), at, kSize - 1 - at), input * weight);
       ASSERT_TRUE(linear_agrees(x, rows_of(w))) << "; " << input << " times " << weight;
+      for (const Layout layout : {Layout::row_major, Layout::col_major})
+        ASSERT_TRUE(matmul_agrees(x, copy_of(w.t(), layout))) << "; " << input << ", " << weight;
     }
   }
 }

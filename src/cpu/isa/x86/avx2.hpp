@@ -16,9 +16,8 @@ struct Avx2 : Vectors<Avx2, 8> {
 
   using FloatShapes = Shapes<8, 6, 2, 1, 6>;
   using Bf16Shapes = Shapes<8, 5, 2, 1, 5>;  // Widening takes a register.
-  /// Eight rows of f32 keep up with memory, which delivers sixteen more slowly.
   template <DType T>
-  using TransposingShapes = Shapes<8, T == DType::f32 ? 0 : 4, 0, 0, 8>;
+  using TransposingShapes = Shapes<8, 4, 0, 0, 8>;
   using ByteShapes = Shapes<0, 2, 2, 0, 2>;  // They take two broadcasts for each row.
   using DecodingShapes = Shapes<0, 4, 0, 0, 4>;
   using ExpandedShapes = Shapes<0, 5, 0, 0, 5>;

@@ -101,6 +101,15 @@ class Bf16Pairs {
     least.note(piece);
   }
 
+  static void pair_words(std::byte* piece, int depth) {
+    Least least;
+    for (int k = 0; k < depth; k += 2, piece += 64) {
+      const U pairs = V::template load<U>(piece);
+      least.store(piece, pairs << 16 | pairs >> 16);
+    }
+    least.note(piece);
+  }
+
  private:
   /// A row's note is here, and a panel's is just after its pairs.
   static constexpr int kRowNote = 2 * kChunk;
@@ -130,7 +139,8 @@ struct PairsOf {
   static constexpr Family kTiles =
       make_family<V, FloatTile<V, Pairs>, Shapes<0, 6, 6, 6, 6>, NoTiles>();
   static constexpr PairKernels kKernels = {Pairs::pair_row, Pairs::template pair_panel<DType::bf16>,
-                                           Pairs::template pair_panel<DType::f32>, &kTiles};
+                                           Pairs::template pair_panel<DType::f32>,
+                                           Pairs::pair_words, &kTiles};
 };
 
 }  // namespace samebit::cpu
