@@ -34,8 +34,9 @@ struct Description {
 
   /// Its scales and the like are best decoded together, before a record's codes.
   bool scales_first = false;
-  /// The blocks of a record differ only in where they are, so unrolling them gains nothing.
-  bool alike_blocks = false;
+  /// After this many blocks, the codes' bits lie as they did before. Loops unroll no further, as
+  /// weights that stream through L2 push long code out of the caches.
+  int unrolled = kChunk / kBlock;
   /// Its loads jump back and forth.
   bool out_of_order = false;
   /// Only a single row decodes it as it goes, one step after another. More rows expand it first.

@@ -91,7 +91,7 @@ consteval Description grid_format(const char* name, int gguf_type, std::uint32_t
           .gguf_type = gguf_type,
           .check_crc = crc,
           .scales_first = true,
-          .alike_blocks = true,
+          .unrolled = 1,
           .one_row = true};
 }
 

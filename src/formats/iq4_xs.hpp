@@ -26,7 +26,7 @@ struct Iq4Xs {
                                                .check_crc = 0x9cf59cb3,
                                                .largest_code = 2048,
                                                .scales_first = true,
-                                               .alike_blocks = true};
+                                               .unrolled = 1};
   static constexpr auto kScales = kF16At<0>;
 
   static Block decode(const std::byte* record, int j) {

@@ -22,11 +22,8 @@ struct Q1_0 {
   }
 
 #ifdef SAMEBIT_HOST
-  static constexpr Description kDescription = {.name = "q1_0",
-                                               .gguf_type = 41,
-                                               .check_crc = 0x73277727,
-                                               .alike_blocks = true,
-                                               .one_row = true};
+  static constexpr Description kDescription = {
+      .name = "q1_0", .gguf_type = 41, .check_crc = 0x73277727, .unrolled = 1, .one_row = true};
   static constexpr auto kScales = kF16At<0>;
 
   static Block decode(const std::byte* record, int j) {

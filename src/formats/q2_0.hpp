@@ -23,11 +23,8 @@ struct Q2_0 {
   }
 
 #ifdef SAMEBIT_HOST
-  static constexpr Description kDescription = {.name = "q2_0",
-                                               .gguf_type = 42,
-                                               .check_crc = 0x2a0ede22,
-                                               .alike_blocks = true,
-                                               .one_row = true};
+  static constexpr Description kDescription = {
+      .name = "q2_0", .gguf_type = 42, .check_crc = 0x2a0ede22, .unrolled = 1, .one_row = true};
   static constexpr auto kScales = kF16At<0>;
 
   static Block decode(const std::byte* record, int j) {

@@ -37,6 +37,7 @@ struct Q2K {
                                                .gguf_type = 10,
                                                .check_crc = 0x553e04f7,
                                                .scales_first = true,
+                                               .unrolled = 4,
                                                .one_row = true};
   static constexpr auto kScales = kF16At<80, 82>;
 

@@ -13,8 +13,7 @@ struct Q3K {
 
   template <class R>
   SAMEBIT_FN static auto codes(R r, int t) {
-    const auto high = r.j < 2 ? r.word(t) << (2 - r.j) : r.word(t) >> (r.j - 2);
-    return two_bit_codes(r, 8, t) | (high & 0x04040404U);
+    return two_bit_codes(r, 8, t) | r.moved_bit(r.word(t), r.j, 2);
   }
   template <class R>
   SAMEBIT_FN static auto scale(R r) {
@@ -29,8 +28,11 @@ struct Q3K {
   }
 
 #ifdef SAMEBIT_HOST
-  static constexpr Description kDescription = {
-      .name = "q3_k", .gguf_type = 11, .check_crc = 0xd8b31e18, .scales_first = true};
+  static constexpr Description kDescription = {.name = "q3_k",
+                                               .gguf_type = 11,
+                                               .check_crc = 0xd8b31e18,
+                                               .scales_first = true,
+                                               .unrolled = 4};
   static constexpr auto kScales = kF16At<108>;
 
   static Block decode(const std::byte* record, int j) {

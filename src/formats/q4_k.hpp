@@ -27,7 +27,8 @@ struct Q4K {
                                                .gguf_type = 12,
                                                .check_crc = 0xd79ede4c,
                                                .largest_code = 32,
-                                               .scales_first = true};
+                                               .scales_first = true,
+                                               .unrolled = 2};
   static constexpr auto kScales = kF16At<0, 2>;
 
   static Block decode(const std::byte* record, int j) {

@@ -11,8 +11,7 @@ struct Q5K {
 
   template <class R>
   SAMEBIT_FN static auto codes(R r, int t) {
-    return r.nibbles(r.word(12 + 8 * (r.j >> 1) + t), r.j & 1) |
-           (r.to_fifth(r.word(4 + t), r.j) & 0x10101010U);
+    return r.nibbles(r.word(12 + 8 * (r.j >> 1) + t), r.j & 1) | r.moved_bit(r.word(4 + t), r.j, 4);
   }
   template <class R>
   SAMEBIT_FN static auto scale(R r) {
@@ -28,7 +27,8 @@ struct Q5K {
                                                .gguf_type = 13,
                                                .check_crc = 0x2ad566a4,
                                                .largest_code = 32,
-                                               .scales_first = true};
+                                               .scales_first = true,
+                                               .unrolled = 2};
   static constexpr auto kScales = kF16At<0, 2>;
 
   static Block decode(const std::byte* record, int j) {

@@ -30,6 +30,7 @@ struct Q6K {
                                                .gguf_type = 14,
                                                .check_crc = 0x835d463a,
                                                .largest_code = 2048,
+                                               .unrolled = 4,
                                                .out_of_order = true};
   static constexpr auto kScales = kF16At<208>;
 

@@ -26,6 +26,7 @@
 //   look_up(codebook, word, high)  the same for either nibble of any bytes
 //   to_fifth(word, place)          the word, shifted so that bit `place` becomes bit 4
 //   fifth_bits(word, t)            bits 4t to 4t + 3, each as bit 4 of a byte
+//   moved_bit(word, from, to)      bit `from` of each byte, alone and as its bit `to`
 //   to_float(word), from_bits(word)  a signed integer's value, and the float with these bits
 #pragma once
 

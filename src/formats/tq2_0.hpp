@@ -21,7 +21,7 @@ struct Tq2_0 {
 
 #ifdef SAMEBIT_HOST
   static constexpr Description kDescription = {
-      .name = "tq2_0", .gguf_type = 35, .check_crc = 0x5c681baf, .one_row = true};
+      .name = "tq2_0", .gguf_type = 35, .check_crc = 0x5c681baf, .unrolled = 4, .one_row = true};
   static constexpr auto kScales = kF16At<64>;
 
   static Block decode(const std::byte* record, int j) {

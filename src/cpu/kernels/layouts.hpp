@@ -65,11 +65,14 @@ struct Reader {
   }
 
   SAMEBIT_INLINE static U to_fifth(U word, Index place) {
-    if (!__builtin_constant_p(place)) return word >> place << 4;
-    return place < 4 ? word << (4 - place) : word >> (place - 4);
+    const Index less = V::min(place, 4);  // So that one shift is by 0.
+    return word >> (place - less) << (4 - less);
   }
   SAMEBIT_INLINE static U fifth_bits(U word, int t) {
-    return V::sixteen_where(repeated(word, t / 2), 0x08040201U << t % 2 * 4);
+    return V::where(repeated(word, t / 2), 0x08040201U << t % 2 * 4, 16);
+  }
+  SAMEBIT_INLINE static U moved_bit(U word, Index from, int to) {
+    return V::where(word, 0x01010101U << from, 1 << to);
   }
   SAMEBIT_INLINE static F to_float(U word) {
     return V::to_float(V::template as<typename V::I>(word));
@@ -167,7 +170,9 @@ struct Packed {
   static constexpr bool kOutOfOrder = Format::kDescription.out_of_order;
   static constexpr bool kOneRow = Format::kDescription.one_row;
   static constexpr int kEarlyWords = kEarlyWordsOf<Format>;
-  static constexpr int kUnrolled = Format::kDescription.alike_blocks ? 1 : Record::kBlocks;
+  static constexpr int kUnrolled = Format::kDescription.unrolled < Record::kBlocks
+                                       ? Format::kDescription.unrolled
+                                       : Record::kBlocks;
   /// Cache lines for each block of a panel, rounded up.
   static constexpr int kBlockLines = (Record::kBytes * kPanel / Record::kBlocks + 63) / 64;
 

@@ -24,7 +24,7 @@
 //   shuffle(table, indices)      bytes picked from within each 16
 //   kShuffleWraps                whether it takes an index under 128 modulo 16, or else gives 0
 //   gather(table, p)             the table's words, at the low 16 bits of each word at p
-//   sixteen_where(bytes, bits)   16 in each byte that has its bit of the word `bits`, or else 0
+//   where(bytes, bits, value)    `value` in each byte that has its bit of the word `bits`, or 0
 //   split_f16(u, low, high)      the two f16 of each word, widened
 //   largest(vectors)             element i is the greatest of vector i, for up to eight
 //   any_nan(a, b)                a mask that any(mask) tests

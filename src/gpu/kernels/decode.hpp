@@ -75,6 +75,9 @@ struct Reader {
     return look_up(codebook, word, 0);
   }
   SAMEBIT_FN static uint32_t to_fifth(uint32_t word, int place) { return word >> place << 4; }
+  SAMEBIT_FN static uint32_t moved_bit(uint32_t word, int from, int to) {
+    return (word >> from & 0x01010101U) << to;
+  }
   /// The product has a copy of each of the four bits above its own nibble.
   SAMEBIT_FN static uint32_t fifth_bits(uint32_t word, int t) {
     return (word >> 4 * t & 15) * 0x02040810U & 0x10101010U;

@@ -81,8 +81,8 @@ struct Neon : Vectors<Neon, 4> {
     if (!__builtin_constant_p(high)) return Vectors::nibbles(bytes, high);
     return high ? as<U>(raw(bytes) >> 4) : bytes & 0x0F0F0F0FU;
   }
-  SAMEBIT_INLINE static U sixteen_where(U bytes, std::uint32_t bits) {
-    return as<U>(vtstq_u8(raw(bytes), raw(bits + U{}))) & 0x10101010U;
+  SAMEBIT_INLINE static U where(U bytes, std::uint32_t bits, std::uint32_t value) {
+    return as<U>(vtstq_u8(raw(bytes), raw(bits + U{}))) & value * 0x01010101U;
   }
   SAMEBIT_INLINE static void split_f16(U words, F& low, F& high) {
     low = vcvt_f32_f16(as<float16x4_t>(vmovn_u32(words)));

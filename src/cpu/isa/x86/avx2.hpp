@@ -116,14 +116,16 @@ struct Avx2 : Vectors<Avx2, 8> {
   }
   /// Masking first lets the load join that instruction. The compiler would put the shift first.
   SAMEBIT_INLINE static U nibbles(U bytes, Index high) {
-    if (!__builtin_constant_p(high) || high == 0) return bytes >> 4 * high & 0x0F0F0F0FU;
+    if (high == 0) return bytes & 0x0F0F0F0FU;
     U mask = 0xF0F0F0F0U + U{};
     asm("" : "+x"(mask));
     return (bytes & mask) >> 4;
   }
-  SAMEBIT_INLINE static U sixteen_where(U bytes, std::uint32_t bits) {
-    const std::uint32_t sixteens = bits >> 31 ? 0xF0101010U : 0x10101010U;  // The top bit negates.
-    return as<U>(_mm256_sign_epi8(raw(sixteens + U{}), raw(bytes & bits)));
+  SAMEBIT_INLINE static U where(U bytes, std::uint32_t bits, std::uint32_t value) {
+    // A byte's top bit negates.
+    const std::uint32_t values =
+        value * 0x01010101U + (bits >> 7 & 0x01010101U) * (256 - 2 * value);
+    return as<U>(_mm256_sign_epi8(raw(values + U{}), raw(bytes & bits)));
   }
   SAMEBIT_INLINE static void split_f16(U words, F& low, F& high) {
     constexpr U kApart = {0x05040100, 0x0D0C0908, 0x07060302, 0x0F0E0B0A,

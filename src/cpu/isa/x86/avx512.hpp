@@ -129,9 +129,9 @@ struct Avx512 : Vectors<Avx512, 16> {
     asm("" : "+v"(bytes));
     return Vectors::nibbles(bytes, high);
   }
-  SAMEBIT_INLINE static U sixteen_where(U bytes, std::uint32_t bits) {
+  SAMEBIT_INLINE static U where(U bytes, std::uint32_t bits, std::uint32_t value) {
     const __mmask64 set = _mm512_test_epi8_mask(raw(bytes), raw(bits + U{}));
-    return as<U>(_mm512_maskz_mov_epi8(set, _mm512_set1_epi8(16)));
+    return as<U>(_mm512_maskz_mov_epi8(set, raw(value * 0x01010101U + U{})));
   }
   SAMEBIT_INLINE static void split_f16(U words, F& low, F& high) {
     low = _mm512_maskz_cvtph_ps(kAll, low_halves(words));
