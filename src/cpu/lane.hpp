@@ -72,7 +72,7 @@ struct Tile {
   } out;
 
   Prefetch prefetch;
-  int depth;
+  int depth;  ///< For floats it may be 0.
   bool last;  ///< No more will be added, so `out` gets finished sums.
   Index count;
 };
@@ -161,7 +161,7 @@ struct Lane {
   const char* name;
   unsigned needs;  ///< platform::Features.
   /// Converts the first `rows` by `cols` of `from` to f32. It may write zeros after them, to the
-  /// end of a panel.
+  /// end of a panel. An f32 keeps its bits, even if it is a NaN.
   void (*widen)(const Matrix& from, Index rows, Index cols, const Panels& to);
   /// Applies the epilogue to the sums of `window`, and stores them. It may read whole panels.
   void (*finish)(const Panels& sums, const Window& window, const Output& output);

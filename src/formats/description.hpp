@@ -34,7 +34,7 @@ struct Description {
 
   /// Its scales and the like are best decoded together, before a record's codes.
   bool scales_first = false;
-  /// After this many blocks, the codes' bits lie as they did before. Loops unroll no further, as
+  /// The most blocks that a loop unrolls. That turns the places of bit fields into constants, but
   /// weights that stream through L2 push long code out of the caches.
   int unrolled = kChunk / kBlock;
   /// Its loads jump back and forth.

@@ -101,9 +101,9 @@ class Nest {
       first = weave(strip, first, end);
       if (first == end) return end;
     }
-    // Transposing kernels may take chunks in pairs. The last call is then left with none.
-    const bool pairs = reading_ == Reading::transposing && problem_.k % (2 * kChunk) == 0;
-    const Index chunks = (problem_.k - (pairs ? 0 : 1)) / kChunk;
+    // Transposing kernels may take chunks two at a time. The last call then only finishes the sums.
+    const bool even = reading_ == Reading::transposing && problem_.k % (2 * kChunk) == 0;
+    const Index chunks = (problem_.k - (even ? 0 : 1)) / kChunk;
     const auto tile_at = [&](Index k, Index count, bool last) {
       Tile tile = tile_;
       tile.depth = depth_at(k, problem_.k);

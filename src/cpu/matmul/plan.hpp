@@ -61,7 +61,7 @@ struct WorkerSizes {
   [[nodiscard]] Index total() const { return sums + weights + inputs; }
 };
 
-/// Rows are cut at multiples of this, which most tiles' heights divide.
+/// Unless they are swapped, rows are cut at multiples of this, which most tiles' heights divide.
 inline constexpr Index kRowUnit = 12;
 /// Input rows that meet a piece of weights while it is in L1. One chunk of them stays in L2.
 inline constexpr Index kRowBlock = 240;

@@ -67,6 +67,13 @@ TEST_P(Kernels, EveryEntryOfTheTableRunsAndGivesPortablesBits) {
     }
   }
 
+  // Only short rows of f32 take the wider tiles that transpose.
+  const Array short_rows = random_array(kBlock + 7, kMostCols, 6, DType::f32, Layout::col_major);
+  const auto inputs = [&](Index rows) { return corner(a, rows, short_rows.rows); };
+  expect_each_tile(portable_matmul(inputs(kRows), short_rows), [&](const View& d) {
+    runtime().matmul(inputs(d.rows), corner(short_rows, short_rows.rows, d.cols), d);
+  });
+
   const Array row = random_array(1, (kPanel + cpu::kFewestChunks) * kChunk, 5);
   const Array dot(1, 1);
   runtime().matmul(row, row.t(), dot);
