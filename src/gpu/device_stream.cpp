@@ -26,10 +26,12 @@ std::shared_ptr<Allocation> share(detail::Storage& storage) {
   return std::static_pointer_cast<Allocation>(storage.shared_from_this());
 }
 
-/// Moves the graphs that have been destroyed to `gone`.
-void sweep(std::list<Graph>& graphs, std::list<Graph>& gone) {
-  for (auto next = graphs.begin(); next != graphs.end();) {
-    if (const auto graph = next++; graph->token.expired()) gone.splice(gone.end(), graphs, graph);
+/// A capture that is spoilt counts until it ends.
+bool is_captured(Queue* queue) {
+  try {
+    return queue->capture() != 0;
+  } catch (const Error& error) {
+    return error.code() == ErrorCode::unsupported;
   }
 }
 
@@ -46,9 +48,7 @@ auto DeviceStream::in_turn(const Body& body) {
   if (fault_) std::rethrow_exception(fault_);
   try {
     retire(done, false);
-    // Freeing memory may wait for the device, which would spoil a capture.
-    const auto is_gone = [](const Graph& graph) { return graph.token.expired(); };
-    if (std::ranges::any_of(gpu_->graphs, is_gone) && !queue_->capture()) sweep(gpu_->graphs, gone);
+    sweep(done, gone);
     return body();
   } catch (const Error& error) {
     if (error.code() == ErrorCode::device) fault_ = std::current_exception();
@@ -63,6 +63,7 @@ DeviceStream::DeviceStream(std::shared_ptr<Gpu> gpu, void* handle)
   queue_ = gpu_->device->open_queue(handle);
   handle_ = queue_->handle();
   event_ = queue_->event();
+  gpu_->queues.insert(queue_.get());
 }
 
 DeviceStream::~DeviceStream() {
@@ -78,11 +79,9 @@ DeviceStream::~DeviceStream() {
   std::list<Graph> gone;
   std::unique_lock lock(gpu_->turn);
   if (submissions_.back().calls > 0) {
-    quietly([&] {
-      // Work from before a capture cannot be waited for until that ends.
-      const std::uint64_t capture = queue_->capture();
-      capture ? hold_for_graph(capture, submissions_.back().held) : submit();
-    });
+    quietly([&] { submit(); });
+    // During a capture, earlier work cannot be waited for, so its memory must not be used again.
+    for (const auto& allocation : submissions_.back().held) allocation->lent = true;
   }
   lock.unlock();
   // Other streams only ever commit our open submission, which now has nothing of theirs.
@@ -91,8 +90,24 @@ DeviceStream::~DeviceStream() {
   }
   lock.lock();
   retire(done, true);
-  sweep(gpu_->graphs, gone);
+  quietly([&] { sweep(done, gone); });
+  gpu_->queues.erase(queue_.get());
   queue_.reset();
+}
+
+void DeviceStream::sweep(const std::list<Submission>& done, std::list<Graph>& gone) {
+  std::list<Graph>& graphs = gpu_->graphs;
+  const auto is_gone = [](const Graph& graph) { return graph.token.expired(); };
+  if (done.empty() && std::ranges::none_of(graphs, is_gone)) return;
+  // Freeing memory may wait for the device, which would spoil a capture on any of its streams.
+  if (std::ranges::any_of(gpu_->queues, is_captured)) {
+    for (const Submission& one : done)
+      graphs.push_back({0, {}, {one.held.begin(), one.held.end()}});
+    return;
+  }
+  for (auto next = graphs.begin(); next != graphs.end();) {
+    if (const auto graph = next++; is_gone(*graph)) gone.splice(gone.end(), graphs, graph);
+  }
 }
 
 void DeviceStream::retire(std::list<Submission>& done, bool all) {

@@ -68,6 +68,9 @@ class DeviceStream final : public Stream {
 
   // These need the turn.
   void retire(std::list<Submission>& done, bool all);
+  /// Moves the destroyed graphs to `gone`. During a capture it leaves them, and adds `done`'s
+  /// memory.
+  void sweep(const std::list<Submission>& done, std::list<Graph>& gone);
   void submit();
   void follow(const Event& event);
   void refuse_capture(const char* what);

@@ -68,8 +68,9 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
 
   /// Held for each call on the device and its queues, and never while the host waits for work.
   std::mutex turn;
-  /// They may outlive every runtime. The turn guards this.
+  /// The turn guards these two. Graphs may outlive every runtime.
   std::list<Graph> graphs;
+  std::set<Queue*> queues;
 
   /// What each lane was found to be, when it was first needed.
   std::mutex testing;

@@ -84,6 +84,52 @@ TEST_F(Graphs, OneKeepsItsMemoryUntilItIsDestroyed) {
   EXPECT_TRUE(memory.expired());
 }
 
+TEST_F(Graphs, MemoryThatEarlierWorkHeldIsNotFreedDuringACapture) {
+  const Runtime runtime = open_fast("cuda:0", stream_.get());
+  const Runtime other = open_fast();
+  const Resident from(runtime, values_);
+  const Resident to(runtime, Array(4, 4));
+  for (const Runtime* user : {&runtime, &other}) {
+    std::weak_ptr<const void> memory;
+    {
+      const Resident dropped(*user, Array(4, 4));
+      std::ignore = dropped.whole.memory();
+      memory = detail::Access::storage(dropped.whole)->weak_from_this();
+      user->cast(from, dropped);
+      user->commit();
+    }
+    EXPECT_CUDA(cudaDeviceSynchronize());
+    ASSERT_FALSE(memory.expired());
+    begin();
+    other.synchronize();
+    runtime.cast(from, to);
+    EXPECT_FALSE(memory.expired());
+    replay(end());
+    other.synchronize();
+    EXPECT_TRUE(memory.expired());
+  }
+}
+
+TEST_F(Graphs, ARuntimeThatEndsDuringACaptureGivesNoOneTheMemoryOfItsEarlierWork) {
+  const Runtime other = open_fast();
+  const Resident from(other, values_);
+  other.synchronize();
+  const std::byte* in_use = nullptr;
+  {
+    const Runtime runtime = open_fast("cuda:0", stream_.get());
+    const Resident to(runtime, Array(4, 4));
+    in_use = detail::Access::storage(to.whole)->data;
+    runtime.cast(from, to);
+    begin();
+  }
+  const Resident fresh(other, Array(4, 4));
+  EXPECT_NE(detail::Access::storage(fresh.whole)->data, in_use);
+  std::ignore = end();
+  // The cast has not run yet, so this finds any memory that was freed without a wait for it.
+  other.synchronize();
+  EXPECT_CUDA(cudaStreamSynchronize(stream_.get()));
+}
+
 TEST_F(Graphs, AnotherRuntimeJoinsThroughEvents) {
   const Runtime origin = open_fast("cuda:0", stream_.get());
   const Runtime other = open_fast();
