@@ -83,6 +83,13 @@ DeviceStream::~DeviceStream() {
     // During a capture, earlier work cannot be waited for, so its memory must not be used again.
     for (const auto& allocation : submissions_.back().held) allocation->lent = true;
   }
+  // No later call will know of this stream's capture, so its graph keeps what would be freed.
+  quietly([&] {
+    const std::uint64_t capture = queue_->capture();
+    for (const Submission& one : submissions_) {
+      if (capture && !one.held.empty()) hold_for_graph(capture, one.held);
+    }
+  });
   lock.unlock();
   // Other streams only ever commit our open submission, which now has nothing of theirs.
   for (const Submission& submission : submissions_) {
