@@ -88,7 +88,7 @@ struct Transposing {
   /// Few sums would wait on their own latency, so narrow vectors take two tiles by turns. With a
   /// whole panel's rows, that makes more streams than memory serves well.
   template <int R, int C>
-  static constexpr int kTogether = R* C <= 3 && V::kWidth < kPanel ? 2 : 1;
+  static constexpr int kTogether = (R * C <= 3 && V::kWidth < kPanel) ? 2 : 1;
 
   template <int N, int R, int C>
   SAMEBIT_INLINE static void chunk(const Tile& tile, const std::byte* x, const std::byte* w,
